@@ -1,0 +1,3 @@
+from fuzzyforge.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""One module per command: its options, its printing and its exit code."""

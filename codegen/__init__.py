@@ -1,0 +1,1 @@
+"""Everything in integers: scaling, kernels, rendering, verification and profiling."""

@@ -1,0 +1,53 @@
+"""Users' names as distinct, legal C names, and users' text as comments that stay comments."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_RESERVED = frozenset(
+    """
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class
+    co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype
+    default delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline
+    int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register
+    reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast struct switch
+    template this thread_local throw true try typedef typeid typename typeof union unsigned using virtual void
+    volatile wchar_t while xor xor_eq
+    complex errno i386 imaginary linux noreturn stderr stdin stdout unix
+    """.split()  # noqa: SIM905
+)
+_SIGNS = {"-": "minus", "+": "plus", "%": "percent"}
+
+
+def c_name(name: str, fallback: str = "value") -> str:
+    """Lower case, because the macros of Arduino, AVR and libc (LOW, PI, PB0) are capitals, and too many to list."""
+    text = unicodedata.normalize("NFKD", name.strip())
+    text = re.sub(r"^[-+]|[-+]$|%", lambda sign: f"_{_SIGNS[sign[0]]}_", text)
+    text = "".join(_in_ascii(letter) for letter in text if not unicodedata.combining(letter))
+    text = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_") or fallback
+    if text[0].isdigit():
+        return f"{fallback}_{text}"
+    return f"{text}_" if text in _RESERVED or re.fullmatch(r"u?int\w*_t", text) else text
+
+
+def _in_ascii(letter: str) -> str:
+    words = unicodedata.name(letter, "").split()
+    return f"_{words[-1]}_" if words[:1] == ["GREEK"] else {"ß": "ss", "\u0131": "i"}.get(letter, letter)
+
+
+def distinct_c_names(names: Iterable[str], fallback: str) -> list[str]:
+    taken: list[str] = []
+    for name in names:
+        stem = candidate = c_name(name, fallback)
+        copy = 1
+        while candidate in taken:
+            copy += 1
+            candidate = f"{stem.rstrip('_')}_{copy}"
+        taken.append(candidate)
+    return taken
+
+
+def comment_text(text: object) -> str:
+    """One line that cannot end or open a comment, splice a line or form a trigraph."""
+    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=[*/])|(?<=\?)(?=\?)|(?<=\\)$", " ", line)

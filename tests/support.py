@@ -1,0 +1,38 @@
+"""What tests in every folder need: optional tools, the shared data, and the command line."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+
+
+def require(present, reason):
+    """Skips with the reason on a user's machine. In CI nothing may skip."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def require_tool(*names):
+    for name in names:
+        require(shutil.which(name), f"{name} is not installed")
+
+
+def shared(relative):
+    require((SHARED / relative).exists(), f"../shared/{relative} is absent")
+    return SHARED / relative
+
+
+def shared_names(pattern):
+    """For parametrize. With no data it yields the pattern itself, so that `shared` skips the one test."""
+    return sorted(str(path.relative_to(SHARED)) for path in SHARED.glob(pattern)) or [pattern]
+
+
+def run_cli(*words, **options):
+    command = [sys.executable, "-m", "fuzzyforge", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, **options)

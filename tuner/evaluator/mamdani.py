@@ -1,0 +1,100 @@
+"""Stage 4 for Mamdani: join the implied terms into one shape, and reduce it to a number."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fuzzyforge.tuner.arrays import Floats, Ints
+from fuzzyforge.tuner.evaluator.aggregation import Conclusions
+from fuzzyforge.tuner.evaluator.exact_centroid import OrderedTrapezoids, Polylines
+from fuzzyforge.tuner.evaluator.sampled import defuzzify, sample_places
+from fuzzyforge.tuner.evaluator.strengths import Firing
+from fuzzyforge.tuner.evaluator.variants import TermParameters, trapezoids
+from fuzzyforge.tuner.model import Controller, Output
+from fuzzyforge.tuner.model.operators import AGGREGATIONS, IMPLICATIONS
+
+
+def implications(controller: Controller, output: Output) -> list[str]:
+    blocks = [controller.rule_blocks[index] for index in controller.conclusions(output)] or controller.blocks
+    return sorted({block.implication for block in blocks})
+
+
+def has_closed_form(controller: Controller, output: Output) -> bool:
+    is_min_max = output.aggregation == "max" and implications(controller, output) == ["min"]
+    return is_min_max and output.sampling is None and all(term.corners for term in output.terms)
+
+
+class ExactOutput:
+    def __init__(self, controller: Controller, output: Output, parameters: TermParameters, varied: Ints | None) -> None:
+        self._low = output.range[0]
+        self._conclusions = Conclusions(controller, output, varied)
+        corners = trapezoids(output, parameters)
+        self._integrals: Sequence[OrderedTrapezoids | Polylines]
+        if corners is not None and OrderedTrapezoids.fit(corners - self._low, output.span):
+            self._integrals = [OrderedTrapezoids(corners - self._low)]
+        else:
+            variants = zip(*(values[:, :, 0].T for values in parameters), strict=True) if parameters else [()]
+            self._integrals = [
+                Polylines(
+                    [replace(term, parameters=tuple(each)) for term, each in zip(output.terms, variant, strict=True)],
+                    *output.range,
+                )
+                for variant in variants
+            ]
+        self.depth = self._integrals[0].depth
+
+    def __call__(
+        self, firings: Sequence[Firing], columns: Sequence[Floats], shape: tuple[int, int]
+    ) -> tuple[Floats, Floats]:
+        """The value, and the area behind it."""
+        heights = self._conclusions.heights(firings, shape)
+        if len(self._integrals) == 1:
+            area, moment = self._integrals[0](heights)
+        else:
+            each = [integral(heights[:, variant]) for variant, integral in enumerate(self._integrals)]
+            area, moment = np.stack(each, axis=1)
+        return self._low + moment / area, area
+
+
+class SampledOutput:
+    def __init__(self, controller: Controller, output: Output, parameters: TermParameters, varied: Ints | None) -> None:
+        self._output = output
+        self._places, self._weights = sample_places(output)
+        self._conclusions = {
+            name: Conclusions(controller, output, varied, name) for name in implications(controller, output)
+        }
+        # Per term: the samples at which it is not zero, and its (sample, variant, 1) degrees there.
+        self._terms = []
+        for term, values in zip(output.terms, parameters, strict=True):
+            degrees = term.degree(self._places, values).T[:, :, None]
+            lit = np.flatnonzero(degrees.any(axis=(1, 2)))
+            samples = slice(lit[0], lit[-1] + 1) if len(lit) else slice(0)
+            self._terms.append((samples, degrees[samples]))
+        self.depth = len(self._places)
+
+    def __call__(
+        self, firings: Sequence[Firing], columns: Sequence[Floats], shape: tuple[int, int]
+    ) -> tuple[Floats, Floats]:
+        """The value, and the area behind it."""
+        joined = np.zeros((len(self._places), *shape))
+        aggregate = AGGREGATIONS[self._output.aggregation or "max"]
+        for implication, conclusions in self._conclusions.items():
+            for term, strength in self._activated(conclusions, firings, shape):
+                samples, degrees = self._terms[term]
+                joined[samples] = aggregate(joined[samples], IMPLICATIONS[implication](degrees, strength))
+        return defuzzify(self._output.defuzzifier, joined, self._places, self._weights)
+
+    def _activated(
+        self, conclusions: Conclusions, firings: Sequence[Firing], shape: tuple[int, int]
+    ) -> list[tuple[int, Floats]]:
+        if self._output.aggregation == "max":
+            # Under max only a term's strongest rule shows.
+            return list(enumerate(conclusions.heights(firings, shape)))
+        return [
+            (term, strengths * (terms == term))
+            for activation in map(conclusions.activate, firings)
+            for terms, strengths in zip(activation.terms, activation.strengths, strict=True)
+            for term in np.unique(terms)
+            if term < len(self._terms) and strengths.any()
+        ]

@@ -1,0 +1,97 @@
+"""Stage 2: how strongly each rule fires."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, reduce
+
+import numpy as np
+
+from fuzzyforge.tuner.arrays import Floats, Ints
+from fuzzyforge.tuner.evaluator.degrees import Degrees
+from fuzzyforge.tuner.model import And, Condition, Controller, Is, Not, RuleBlock
+from fuzzyforge.tuner.model.grids import NO_RULE, Grid, rule_grids
+from fuzzyforge.tuner.model.operators import CONJUNCTIONS, DISJUNCTIONS, hedge
+
+
+@dataclass(frozen=True)
+class Firing:
+    """Rules and their strengths along the first axis. One past the last rule stands for none."""
+
+    rules: Ints
+    strengths: Floats
+
+
+class _GridWalk:
+    """Visits only the cells of a grid whose terms lie in each input's window."""
+
+    def __init__(self, grid: Grid, widths: Sequence[int], no_rule: int) -> None:
+        self.grid = grid
+        self._rules = np.where(grid.rules == NO_RULE, no_rule, grid.rules).ravel()
+        self._strides = [stride // grid.rules.itemsize for stride in grid.rules.strides]
+        self._offsets = np.ravel_multi_index(tuple(np.indices(widths)), grid.rules.shape).reshape(-1, 1, 1)
+
+    def fire(self, windows: Sequence[tuple[Ints, Floats]]) -> Firing:
+        conjoin = CONJUNCTIONS[self.grid.block.conjunction]
+        corner, strengths = windows[0][0] * self._strides[0], windows[0][1]
+        for (first, degrees), stride in zip(windows[1:], self._strides[1:], strict=True):
+            corner = corner + (first if stride == 1 else first * stride)
+            strengths = conjoin(strengths[:, None], degrees)
+            strengths = strengths.reshape(-1, *strengths.shape[2:])
+        return Firing(self._rules.take(corner + self._offsets, mode="clip"), strengths)
+
+
+class Strengths:
+    def __init__(self, controller: Controller, degrees: Sequence[Degrees]) -> None:
+        self._controller, self._degrees = controller, degrees
+        grids, self._others = rule_grids(controller)
+        self._walks = []
+        # How many strengths a row yields.
+        self.slots = len(self._others)
+        for grid in grids:
+            widths = [degrees[axis].width for axis in grid.inputs]
+            present = grid.rules[grid.rules != NO_RULE].tolist()
+            self.slots += min(math.prod(widths), len(present))
+            if math.prod(widths) <= len(present):
+                self._walks.append(_GridWalk(grid, widths, len(controller.rules)))
+            else:
+                self._others += present
+        weights = np.array([*(rule.weight for rule in controller.rules), 1.0])
+        self._weights = None if (weights == 1).all() else weights
+
+    def fire(self, columns: Sequence[Floats]) -> list[Firing]:
+        window = cache(lambda axis: self._degrees[axis].window(columns[axis]))
+        firings = [
+            self._weighted(walk.fire([window(axis) for axis in walk.grid.inputs]), walk.grid.block.threshold)
+            for walk in self._walks
+        ]
+        if self._others:
+            degree = cache(lambda axis, term: self._degrees[axis].of_term(columns[axis], term))
+            rules, blocks = self._controller.rules, self._controller.rule_blocks
+            truths = [self._truth(rules[index].condition, blocks[index], degree) for index in self._others]
+            firing = Firing(np.array(self._others)[:, None, None], np.stack(np.broadcast_arrays(*truths)))
+            thresholds = np.array([blocks[index].threshold for index in self._others])[:, None, None]
+            firings.append(self._weighted(firing, thresholds))
+        return firings
+
+    def _weighted(self, firing: Firing, threshold: float | Floats) -> Firing:
+        strengths = firing.strengths
+        if self._weights is not None:
+            strengths = strengths * self._weights[firing.rules]
+        if np.any(threshold):
+            strengths = strengths * (strengths >= threshold)
+        return Firing(firing.rules, strengths)
+
+    def _truth(self, condition: Condition, block: RuleBlock, degree: Callable[[int, int], Floats]) -> Floats:
+        truth: Floats
+        if isinstance(condition, Is):
+            axis = self._controller.input_index[condition.variable]
+            truth = hedge(condition.hedges, degree(axis, self._controller.inputs[axis].term_index[condition.term]))
+        elif isinstance(condition, Not):
+            truth = np.maximum(1 - self._truth(condition.operand, block, degree), 0)
+        else:
+            is_and = isinstance(condition, And)
+            operator = CONJUNCTIONS[block.conjunction] if is_and else DISJUNCTIONS[block.disjunction]
+            operands = [self._truth(operand, block, degree) for operand in condition.operands]
+            truth = reduce(operator, operands) if operands else np.full((1, 1), float(is_and))
+        return truth
