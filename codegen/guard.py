@@ -1,0 +1,41 @@
+"""The comparisons that tell a clamped input and a broken sensor."""
+
+from dataclasses import dataclass
+
+from fuzzyforge.codegen.interface import Field, Interface
+from fuzzyforge.tuner.model import Controller
+
+
+@dataclass(frozen=True)
+class Bound:
+    """`field relation count` holds when the field is out of bounds."""
+
+    field: Field
+    relation: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Guard:
+    faults: tuple[Bound, ...]
+    clamps: tuple[Bound, ...]
+    failsafes: tuple[tuple[Field, int], ...]
+
+
+def outside(field: Field, low: float, high: float) -> list[Bound]:
+    """Leaves out a comparison that the C type could never meet, since compilers warn of those."""
+    first, last = field.counts_within(low, high)
+    least, most = field.limits
+    bounds = [Bound(field, "<", min(first, most))] if first > least else []
+    return bounds + ([Bound(field, ">", max(last, least))] if last < most else [])
+
+
+def plan_guard(controller: Controller, interface: Interface) -> Guard:
+    return Guard(
+        tuple(bound for field in interface.inputs if field.valid for bound in outside(field, *field.valid)),
+        tuple(bound for field in interface.inputs for bound in outside(field, field.low, field.high)),
+        tuple(
+            (field, int(field.to_counts(output.fault_value)))
+            for field, output in zip(interface.outputs, controller.outputs, strict=True)
+        ),
+    )
