@@ -1,6 +1,5 @@
 """What tests in every folder need: optional tools, the shared data, and the command line."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -8,19 +7,33 @@ from pathlib import Path
 
 import pytest
 
+from fuzzyforge.codegen.profiling import TARGETS
+from fuzzyforge.codegen.profiling.simulators import simulator_program
+from fuzzyforge.tuner.errors import MissingToolError
+
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 
 
 def require(present, reason):
-    """Skips with the reason on a user's machine. In CI nothing may skip."""
+    """Skips with the reason on a user's machine. CI passes --no-skips."""
     if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        pytest.skip(reason)
 
 
 def require_tool(*names):
     for name in names:
         require(shutil.which(name), f"{name} is not installed")
+
+
+def require_target(name):
+    """The cross-compiler and the simulator of one of `profile`'s targets."""
+    target = TARGETS[name]
+    require_tool(target.compiler)
+    try:
+        simulator_program(target.simulator)
+    except MissingToolError as error:
+        require(False, str(error))
 
 
 def shared(relative):
