@@ -1,0 +1,134 @@
+"""The loop's law in floats, for many lanes at once. Arrays are (candidate, scenario)."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from fuzzyforge.tuner.arrays import Bools, Floats, Numbers
+from fuzzyforge.tuner.evaluator import Evaluator, Variants
+from fuzzyforge.tuner.model import Controller
+from fuzzyforge.tuner.model.loop import Loop
+
+# From (candidate, scenario, input) to (candidate, scenario, output).
+Fuzzy = Callable[[Floats], Floats]
+
+
+class Stepper(Protocol):
+    """What the simulator needs of a controller, in real units: the float law, a PID or the compiled C."""
+
+    def reset(self, measurement: Floats, output: Floats) -> None: ...
+
+    def step(self, setpoint: Floats, measurement: Floats) -> Floats: ...
+
+
+def clip(values: Floats, low: Numbers, high: Numbers) -> Floats:
+    """On small arrays this takes a third of the time of np.clip."""
+    clipped: Floats = np.minimum(np.maximum(values, low), high)
+    return clipped
+
+
+class FloatFuzzy:
+    """The float evaluator, called once a sample. It carries held outputs from one call to the next."""
+
+    def __init__(self, controller: Controller, variants: Variants | None = None) -> None:
+        self._evaluator = Evaluator(controller, variants or Variants())
+        self._holds = np.array([output.hold for output in controller.outputs])
+        self._is_holding = bool(self._holds.any())
+        self._last = np.array([output.resting_value for output in controller.outputs])
+
+    def __call__(self, rows: Floats) -> Floats:
+        evaluation = self._evaluator(rows)
+        if not self._is_holding:
+            return evaluation.outputs
+        self._last = np.where(self._holds & ~evaluation.fired, self._last, evaluation.outputs)
+        return self._last
+
+
+class Law:
+    """`loops` has one loop for each candidate. They differ only in their numbers."""
+
+    def __init__(self, loops: Sequence[Loop], fuzzy: Fuzzy | None = None) -> None:
+        self._loops, self._loop, self._fuzzy = loops, loops[0], fuzzy
+
+    def reset(self, measurement: Floats, output: Floats) -> None:
+        self._spread_settings(measurement.shape)
+        reading = clip(measurement, *self._loop.sensor.range)
+        self._lagged, self._filtered = reading, self._rate_source(np.zeros_like(reading), reading)
+        self._stale = self._broken(measurement)
+        zero = np.zeros_like(reading)
+        direct, _ = self._terms({"error": zero, "rate": zero, "measurement": reading, "setpoint": reading})
+        self._integral = clip(output, *self._loop.actuator.range) - direct
+
+    def step(self, setpoint: Floats, measurement: Floats) -> Floats:
+        """The set-point must be within the sensor's range."""
+        reading, broken = clip(measurement, *self._loop.sensor.range), self._broken(measurement)
+        if self._stale is not None:
+            self._lagged = np.where(self._stale, reading, self._lagged)
+            self._filtered = np.where(self._stale, self._rate_source(np.zeros_like(reading), reading), self._filtered)
+        self._stale = broken
+        self._lagged = self._lagged + self._setpoint_share * (setpoint - self._lagged)
+        error = setpoint - reading - self._withheld * (setpoint - self._lagged)
+        lead = self._rate_source(error, reading) - self._filtered
+        self._filtered = self._filtered + self._filter_share * lead
+        error, rate = -error if self._loop.reverse else error, lead * self._lead_to_rate
+        direct, growth = self._terms({"error": error, "rate": rate, "measurement": reading, "setpoint": setpoint})
+        before, (low, high) = self._integral, self._loop.actuator.range
+        room = np.minimum(before, low - direct), np.maximum(before, high - direct)
+        self._integral = clip(before + self._loop.sample_time * growth, *room)
+        output = clip(self._integral + direct, low, high)
+        if broken is None:
+            return output
+        self._integral = np.where(broken, before, self._integral)
+        return np.where(broken, self._loop.actuator.fault_value, output)
+
+    def _spread_settings(self, shape: tuple[int, ...]) -> None:
+        def lanes(read: Callable[[Loop], float]) -> Floats:
+            # Whole arrays are quicker to multiply than broadcast ones.
+            return np.array([read(loop) for loop in self._loops])[:, None] + np.zeros(shape)
+
+        period, sign = self._loop.sample_time, -1 if self._loop.reverse else 1
+        self._setpoint_share = lanes(lambda loop: period / (period + loop.setpoint_time))
+        self._withheld = lanes(lambda loop: 1 - loop.setpoint_weight)
+        self._filter_share = lanes(lambda loop: period / (period + loop.filter_time))
+        self._lead_to_rate = self._filter_share * sign / period
+        gains = {"kp": lanes(lambda loop: loop.kp), "ki": lanes(lambda loop: loop.ki), "kd": lanes(lambda loop: loop.kd)}
+        self._gains = {role: values for role, values in gains.items() if values.any()}
+        wires = np.array([[wire.gain for wire in loop.inputs + loop.outputs] for loop in self._loops])
+        wire_gains = wires.T[:, :, None] + np.zeros(shape)
+        self._input_gains, self._output_gains = np.split(wire_gains, [len(self._loop.inputs)])
+        self._rows = np.empty((len(self._loop.inputs), *shape))
+
+    def _rate_source(self, error: Floats, reading: Floats) -> Floats:
+        return error if self._loop.rate_of == "error" else -reading
+
+    def _broken(self, measurement: Floats) -> Bools | None:
+        """None when every reading is valid."""
+        if (valid := self._loop.sensor.valid) is None:
+            return None
+        broken = clip(measurement, *valid) != measurement
+        return broken if broken.any() else None
+
+    def _terms(self, signals: dict[str, Floats]) -> tuple[Numbers, Numbers]:
+        """What goes straight to the output, and the integrator's growth in a second."""
+        effects = dict(self._gains)
+        if self._fuzzy:
+            for wire, gain, row in zip(self._loop.inputs, self._input_gains, self._rows, strict=True):
+                np.multiply(gain, signals[wire.role], out=row)
+            outputs = self._fuzzy(self._rows.transpose(1, 2, 0))
+            for index, wire in enumerate(self._loop.outputs):
+                effect = self._output_gains[index] * outputs[..., index]
+                effects[wire.role] = effects[wire.role] + effect if wire.role in effects else effect
+        direct, growth = effects.get("drive", 0.0), effects.get("change", 0.0)
+        if "kp" in effects:
+            direct = direct + effects["kp"] * signals["error"]
+        if "kd" in effects:
+            direct = direct + effects["kd"] * signals["rate"]
+        if "ki" in effects:
+            growth = growth + effects["ki"] * signals["error"]
+        return direct, growth
+
+
+def float_law(controller: Controller) -> Law:
+    assert controller.loop is not None
+    return Law([controller.loop], FloatFuzzy(controller))
