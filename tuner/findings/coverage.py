@@ -2,7 +2,8 @@
 
 Each input is cut into pieces, which are single points and the open stretches between them. On a piece a
 proposition is zero throughout or nowhere, so one value stands for it however thin it is. Boxes never
-miss a place where a rule fires. They are too large for a bounded AND, and for products under a threshold.
+miss a place where a rule fires. They are too large where degrees that are not zero give a strength that is,
+as under a bounded operator or a threshold.
 """
 
 from collections.abc import Iterable
@@ -51,7 +52,8 @@ class Axis:
         literals = list(literals)
         low, high = np.clip(variable.valid or variable.range, *variable.range)
         landmarks = cuts_between(low, high, (term for term, _ in literals))
-        fades = [x for literal in literals for x in self._fades(literal, with_midpoints(landmarks))]
+        scan = np.append(np.linspace(landmarks[:-1], landmarks[1:], 16, endpoint=False, axis=1), high)
+        fades = [x for literal in literals for x in self._fades(literal, scan)]
         self.cuts = np.union1d(landmarks, [x for x in fades if np.abs(landmarks - x).min() > NEAR * variable.span])
         self.values = with_midpoints(self.cuts)
         self.whole = (1 << len(self.values)) - 1

@@ -69,8 +69,9 @@ def gap_findings(coverage: Coverage, seen: Survey) -> Iterator[Finding]:
             ]
             yield _gap(controller, outputs, [stretch.example for stretch in stretches], bounded)
         # The boxes can be too large, so a gap that only the evaluator met counts too.
-        if not regions and (row := seen.silent_rows[members[0]]) is not None:
-            yield _gap(controller, outputs, row, None)
+        for index, output in zip(members, outputs, strict=True):
+            if not regions and (row := seen.silent_rows[index]) is not None:
+                yield _gap(controller, [output], row, None)
         if not is_complete:
             unfinished += [output.name for output in outputs]
     if unfinished:

@@ -9,14 +9,16 @@ import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.evaluator import Evaluator
+from fuzzyforge.tuner.evaluator.mamdani import has_closed_form
 from fuzzyforge.tuner.findings.coverage import Axis
 from fuzzyforge.tuner.findings.finding import Finding
-from fuzzyforge.tuner.model import Controller
+from fuzzyforge.tuner.model import Controller, Output
 from fuzzyforge.tuner.model.rules import spell
 
 # Rows times rules and samples, for one round.
-WORK = 4_000_000
-ROWS = (128, 4096)
+WORK = 1_000_000
+ROWS = (64, 4096)
+QUADRATURE_SAMPLES = 2000
 CLIMBS = 8
 # The share of the span that an output may fall short by, or go over by, without remark.
 SHORTFALL, EXCESS = 0.02, 0.001
@@ -31,8 +33,9 @@ class Survey:
 
 
 def survey(controller: Controller, axes: Sequence[Axis]) -> Survey:
-    samples = sum(output.sampling.count for output in controller.outputs if output.sampling)
-    size = len(controller.rules) * len(controller.inputs) + samples
+    size = len(controller.rules) * len(controller.inputs) + sum(
+        _samples(controller, each) for each in controller.outputs
+    )
     budget = min(max(WORK // size, ROWS[0]), ROWS[1])
     evaluator, random = Evaluator(controller), np.random.default_rng(0)
     rows = _starting_rows(axes, budget, random)
@@ -40,7 +43,7 @@ def survey(controller: Controller, axes: Sequence[Axis]) -> Survey:
     goals = np.arange(2 * len(controller.outputs))
     leaders, records = np.tile(rows[0], (len(goals), 1)), np.full(len(goals), -np.inf)
     silent: list[list[float] | None] = [None] * len(controller.outputs)
-    for _ in range(1 + min(CLIMBS, WORK // size // 4)):
+    for _ in range(1 + min(CLIMBS, WORK // size)):
         result = evaluator(rows)
         for index in np.flatnonzero(~result.fired.all(axis=0)):
             silent[index] = silent[index] or rows[result.fired[:, index].argmin()].tolist()
@@ -53,6 +56,14 @@ def survey(controller: Controller, axes: Sequence[Axis]) -> Survey:
         rows = _neighbours(axes, leaders[improved], budget // 2, random)
     lows, highs = records.reshape(2, -1).tolist()
     return Survey([(-low, high) if high > -np.inf else None for low, high in zip(lows, highs, strict=True)], silent)
+
+
+def _samples(controller: Controller, output: Output) -> int:
+    """About how many samples of implied terms one row costs. A term covers about a quarter of the range."""
+    if output.kind != "mamdani" or has_closed_form(controller, output):
+        return 0
+    shapes = len(output.terms if output.aggregation == "max" else controller.rules)
+    return (output.sampling.count if output.sampling else QUADRATURE_SAMPLES) * shapes // 4
 
 
 def _starting_rows(axes: Sequence[Axis], budget: int, random: np.random.Generator) -> Floats:
