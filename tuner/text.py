@@ -1,0 +1,15 @@
+"""Bytes to text, for every reader."""
+
+from charset_normalizer import from_bytes
+
+from fuzzyforge.tuner.errors import InputError
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb18030"]
+
+
+def decode(data: bytes, path: str) -> str:
+    """The text, with every line ending as a newline."""
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match):
+        raise InputError("this is not a text file", path)
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
