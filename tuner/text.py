@@ -13,3 +13,9 @@ def decode(data: bytes, path: str) -> str:
     if match is None or "\0" in str(match):
         raise InputError("this is not a text file", path)
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def excerpt(text: str) -> str:
+    """Some of the user's text, quoted and safe to print on one line."""
+    shown = "".join(each if each.isprintable() else " " for each in text[:60])
+    return f'"{shown}{"..." if len(text) > 60 else ""}"'

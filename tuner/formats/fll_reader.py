@@ -10,9 +10,10 @@ from fuzzyforge.tuner.formats import fll_words as words
 from fuzzyforge.tuner.formats.assembly import assemble, check_limit, range_of_terms
 from fuzzyforge.tuner.formats.fuzzylite_terms import fuzzylite_term
 from fuzzyforge.tuner.formats.rule_text import parse_rule
-from fuzzyforge.tuner.formats.source import Source, excerpt, look_up, parse_count, parse_number
+from fuzzyforge.tuner.formats.source import Source, look_up, parse_count, parse_number
 from fuzzyforge.tuner.model import Controller, Input, Output, Rule, RuleBlock, Sampling, Term
 from fuzzyforge.tuner.model.variables import WEIGHTED_DEFUZZIFIERS
+from fuzzyforge.tuner.text import excerpt
 
 _VARIABLE_KEYS = ("description", "enabled", "range", "lock-range", "term")
 _KEYS = {

@@ -10,8 +10,9 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput
 
 from fuzzyforge.tuner.errors import InputError
-from fuzzyforge.tuner.formats.source import excerpt, parse_number
+from fuzzyforge.tuner.formats.source import parse_number
 from fuzzyforge.tuner.model import And, Condition, Input, Is, Not, Or, Output, Rule, Variable
+from fuzzyforge.tuner.text import excerpt
 
 MAX_BRACKETS = 32
 MAX_RULE_LENGTH = 100_000

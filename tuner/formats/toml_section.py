@@ -10,7 +10,8 @@ from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from fuzzyforge.tuner.errors import InputError
-from fuzzyforge.tuner.formats.source import Source, excerpt
+from fuzzyforge.tuner.formats.source import Source
+from fuzzyforge.tuner.text import excerpt
 
 Key = str | int
 Kind = TypeVar("Kind")
