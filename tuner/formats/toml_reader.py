@@ -34,7 +34,7 @@ def read_toml(source: Source) -> Controller:
     with top.at():
         controller = Controller(name=name, inputs=inputs, outputs=outputs, blocks=blocks, tuning=tuning)
     with top.at("loop"):
-        return replace(controller, loop=read_loop(top.get("loop", dict))) if "loop" in top else controller
+        return replace(controller, loop=read_loop(top.table("loop"))) if "loop" in top else controller
 
 
 def _check_format(top: Section) -> None:
