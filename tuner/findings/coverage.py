@@ -26,7 +26,7 @@ Proposition = tuple[str, str, tuple[str, ...]]
 MAX_BOXES_PER_RULE = 64
 # A lower threshold only shaves a sliver from a straight side, which would blur `x = 20` into a range.
 SLIGHT_THRESHOLD = 1e-4
-# A curve that fades this close to a landmark, as a share of the span, fades at the landmark.
+# A curve that fades this close to a cut, as a share of the span, fades at the cut.
 NEAR = 1e-7
 
 
@@ -51,10 +51,12 @@ class Axis:
         self.variable, self._threshold = variable, threshold
         literals = list(literals)
         low, high = np.clip(variable.valid or variable.range, *variable.range)
-        landmarks = cuts_between(low, high, (term for term, _ in literals))
-        scan = np.append(np.linspace(landmarks[:-1], landmarks[1:], 16, endpoint=False, axis=1), high)
-        fades = [x for literal in literals for x in self._fades(literal, scan)]
-        self.cuts = np.union1d(landmarks, [x for x in fades if np.abs(landmarks - x).min() > NEAR * variable.span])
+        self.cuts = cuts_between(low, high, (term for term, _ in literals))
+        # Twice, because the middle of a new piece can fall in a notch that the first scan stepped over.
+        for _ in range(2):
+            scan = np.append(np.linspace(self.cuts[:-1], self.cuts[1:], 8, endpoint=False, axis=1), high)
+            fades = [x for literal in literals for x in self._fades(literal, scan)]
+            self.cuts = np.union1d(self.cuts, [x for x in fades if np.abs(self.cuts - x).min() > NEAR * variable.span])
         self.values = with_midpoints(self.cuts)
         self.whole = (1 << len(self.values)) - 1
 
