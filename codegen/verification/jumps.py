@@ -1,0 +1,129 @@
+"""Where a controller's output jumps, found from its structure, and the values on the sides of each jump."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import combinations, product
+
+import numpy as np
+
+from fuzzyforge.codegen.interface import SNAP, Field, Interface
+from fuzzyforge.tuner.arrays import Bools, Floats, Ints
+from fuzzyforge.tuner.evaluator import FAULT, Evaluation, Evaluator
+from fuzzyforge.tuner.evaluator.mamdani import SampledOutput
+from fuzzyforge.tuner.evaluator.strengths import Firing
+from fuzzyforge.tuner.evaluator.variants import term_parameters
+from fuzzyforge.tuner.model import Controller, Input
+
+# Two strengths tie when they differ by less than this share: one step of a 15-bit degree.
+TIE = 2.0**-15
+# A degree that changes by more than this across a breakpoint has a vertical edge there.
+VERTICAL = 0.01
+# Up to this many inputs step across their edges in every combination; further ones follow these.
+JOINT_AXES = 4
+
+
+class Edges:
+    """The counts of one input that lie on a breakpoint."""
+
+    def __init__(self, variable: Input, field: Field) -> None:
+        self.step = min(2 * SNAP * field.span, abs(field.scale) / 4)
+        counts = np.unique([at for mark in field.marks if (at := field.position(mark)) % 1 == 0])
+        self.breakpoints = counts[(field.raw_min <= counts) & (counts <= field.raw_max)]
+        places = field.to_real(self.breakpoints)
+        around = np.clip([places - self.step, places, places + self.step], *variable.range)
+        degrees = np.array([term.degree(around) for term in variable.terms]).reshape(len(variable.terms), *around.shape)
+        left, on, right = degrees.transpose(1, 0, 2)
+        # A term that differs from all around it exists only on that count, so missing it is an error.
+        lone = (np.abs(on - left) > VERTICAL) | (places == field.low)
+        lone &= (np.abs(on - right) > VERTICAL) | (places == field.high)
+        self.spikes = self.breakpoints[lone.any(axis=0)]
+        self.vertical = self.breakpoints[(np.abs(left - right) > VERTICAL).any(axis=0) & ~lone.any(axis=0)]
+
+
+class Jumps:
+    def __init__(self, controller: Controller, interface: Interface, evaluator: Evaluator) -> None:
+        self._controller, self._fields, self._evaluator = controller, interface.inputs, evaluator
+        self._edges = [Edges(*pair) for pair in zip(controller.inputs, interface.inputs, strict=True)]
+        # The outputs that pick samples, and so move in steps.
+        self.stepped = [
+            index
+            for index, output in enumerate(controller.outputs)
+            if output.kind == "mamdani" and output.defuzzifier != "centroid"
+        ]
+
+    def on_vertical_edge(self, counts: Ints) -> Bools:
+        found = np.zeros(len(counts), bool)
+        for column, edges in self._paired(counts):
+            if len(edges.vertical):
+                found |= np.isin(column, edges.vertical)
+        return found
+
+    def sides(self, counts: Ints, real: Floats, nominal: Evaluation) -> Iterator[tuple[Bools, Floats, Evaluation]]:
+        """For each way to step off a jump: the rows that it applies to, their inputs, and what they then give."""
+        low, high = np.array([variable.range for variable in self._controller.inputs]).T
+        vertical, breakpoints, spikes = (
+            np.column_stack([np.isin(column, getattr(edges, kind)) for column, edges in self._paired(counts)])
+            for kind in ("vertical", "breakpoints", "spikes")
+        )
+        is_sound = nominal.flags & FAULT == 0
+        is_free = (low <= real) & (real <= high) & ~spikes & is_sound[:, None]
+        steps = np.array([edges.step for edges in self._edges]) * is_free
+        for signs in _directions(breakpoints & is_free):
+            moved = np.clip(real + signs * steps, low, high)
+            side = self._evaluator(moved)
+            crosses_edge = (vertical & (signs != 0)).any(axis=1)
+            crosses_rim = (side.fired != nominal.fired).any(axis=1)
+            yield (crosses_edge | crosses_rim) & is_sound, moved, side
+        for evaluator in self._thresholds:
+            yield is_sound, real, evaluator(real)
+
+    def _paired(self, counts: Ints) -> Iterator[tuple[Ints, Edges]]:
+        return zip(counts.T, self._edges, strict=True)
+
+    @cached_property
+    def _thresholds(self) -> list[Evaluator]:
+        """They differ from the controller only where a rule's strength ties with the threshold for firing."""
+        blocks = self._controller.blocks
+        if not any(block.threshold for block in blocks):
+            return []
+        shifted = [
+            tuple(replace(block, threshold=min(block.threshold * factor, 1)) for block in blocks)
+            for factor in (1 - TIE, 1 + TIE)
+        ]
+        return [Evaluator(replace(self._controller, blocks=each)) for each in shifted]
+
+    def tie_values(self, real: Floats, index: int) -> Iterator[Floats]:
+        """What a stepped output gives when ties among its terms, and with its samples, fall each way."""
+        output = self._controller.outputs[index]
+        stage = SampledOutput(self._controller, output, term_parameters(output, None), None)
+        term_of_rule = np.full(len(self._controller.rules) + 1, len(output.terms))
+        for rule, conclusion in self._controller.conclusions(output).items():
+            term_of_rule[rule] = output.term_index[conclusion.term]
+        firings = self._evaluator.firings(real)
+        active = np.unique(np.concatenate([_fired_terms(firing, term_of_rule) for firing in firings]))
+        groups = [(), *combinations(active, 1), *combinations(active, 2)]
+        for group, own, common in product(groups, (1, -1), (0, 1, -1)):
+            gains = 1 + TIE / 2 * (common + own * np.isin(term_of_rule, group) / 2)
+            nudged = [Firing(firing.rules, firing.strengths * gains[firing.rules]) for firing in firings]
+            with np.errstate(divide="ignore", invalid="ignore"):
+                value, area = stage(nudged, [], (1, len(real)))
+            yield np.where(area[0] > 0, value[0], np.nan)
+
+
+def _fired_terms(firing: Firing, term_of_rule: Ints) -> Ints:
+    terms, strengths = np.broadcast_arrays(term_of_rule[firing.rules], firing.strengths)
+    fired: Ints = terms[strengths > 0]
+    return fired
+
+
+def _directions(on_breakpoint: Bools) -> Iterator[Ints]:
+    """(row, input) signs: each input alone, then the inputs that are on a breakpoint together."""
+    count = on_breakpoint.shape[1]
+    for axis, sign in product(range(count), (-1, 1)):
+        yield np.broadcast_to(sign * (np.arange(count) == axis), on_breakpoint.shape)
+    rank = np.maximum(np.cumsum(on_breakpoint, axis=1) - 1, 0)
+    together = min(int(rank.max()) + 1, JOINT_AXES)
+    for signs in product((-1, 0, 1), repeat=together):
+        if together > 1 and any(signs):
+            yield np.array(signs)[rank % together] * on_breakpoint
