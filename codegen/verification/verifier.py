@@ -33,6 +33,7 @@ SWEEP_WORK = 60_000_000
 SWEEP_ROWS = (4_096, 400_000)
 # Days of work on a workstation.
 MOST_INPUTS = 2**42
+LOOSEST_TOLERANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,14 @@ class Effort:
     progress: Progress | None = None
 
 
+def check_tolerance(tolerance: float) -> None:
+    if not 0 < tolerance <= LOOSEST_TOLERANCE:
+        raise InputError(
+            f"the tolerance is a share of the span, above 0 and up to {LOOSEST_TOLERANCE:.0%}: "
+            f"write 0.05% or 0.0005, not {tolerance:g}"
+        )
+
+
 def verify_code(
     controller: Controller,
     directory: str | PathLike[str],
@@ -61,6 +70,7 @@ def verify_code(
     flags: Sequence[str] = (),
 ) -> Verdict:
     """Compiles NAME's C as it stands, with `flags`, and compares it with the float evaluator."""
+    check_tolerance(tolerance)
     planned = plan_interface(controller, name)
     description = read_description(Path(directory), name or planned.name)
     checks = {"fresh": _staleness(controller, description)} if description.fingerprint else {}

@@ -1,0 +1,142 @@
+"""`generate`: a controller's C, written only once it has been verified."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fuzzyforge.adjustments import Ranges, Raws, adjusted
+from fuzzyforge.codegen.dropin import layout_files
+from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, Interface
+from fuzzyforge.codegen.plan import Plan, plans
+from fuzzyforge.codegen.render import render
+from fuzzyforge.codegen.verification import Rows, Verdict, check_tolerance, verify_compiled
+from fuzzyforge.codegen.verification.description import interface_changes, parse_description, read_description
+from fuzzyforge.codegen.verification.host import Compiled, compile_controller
+from fuzzyforge.files import StrPath, check_writable, write_files
+from fuzzyforge.sources import ControllerSource, TableSource, controller_rows, load_controller
+from fuzzyforge.tuner.errors import CheckFailedError
+from fuzzyforge.tuner.findings import Finding, findings
+from fuzzyforge.tuner.model import Controller
+
+# A sweep can miss the very worst input, so a kernel that it finds this close to the tolerance gives way to a wider.
+SAFE_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Verified:
+    plan: Plan
+    # File names and their text.
+    files: Mapping[str, str]
+    verdict: Verdict
+    compiled: Compiled
+
+
+@dataclass(frozen=True)
+class Generated:
+    controller: Controller
+    kernel: str
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    files: tuple[Path, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def interface(self) -> Interface:
+        return self.verdict.interface
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "name": self.interface.name,
+            "inputs": [field.as_json() for field in self.interface.inputs],
+            "outputs": [field.as_json() for field in self.interface.outputs],
+            "kernel": self.kernel,
+            "verification": self.verdict.as_json(),
+            "findings": [finding.as_json() for finding in self.findings],
+            "files": [str(path) for path in self.files],
+            "notes": self.notes,
+        }
+
+
+def generate(
+    controller: ControllerSource,
+    output: StrPath,
+    *,
+    name: str | None = None,
+    ranges: Ranges | None = None,
+    raw: Raws | None = None,
+    exact_centroid: bool = False,
+    tolerance: float = DEFAULT_TOLERANCE,
+    table: TableSource | None = None,
+    layouts: Collection[str] = (),
+    new_interface: bool = False,
+) -> Generated:
+    """Writes the controller's C into the folder `output`. On a failed check it raises, and writes nothing.
+
+    `tolerance` is a share of each output's span. The rows of `table` are checked too. `layouts` may hold "arduino",
+    "cmake" and "self-test". Without `new_interface`, C with another interface is not written over.
+    """
+    notes: list[str] = []
+    model = adjusted(load_controller(controller, notes), ranges, raw, exact_centroid)
+    rows = None if table is None else Rows(*controller_rows(model, table, notes))
+    with verified_files(model, name, tolerance, rows) as verified:
+        texts = texts_to_write(verified, Path(output), layouts, new_interface)
+    found = tuple(findings(model))
+    return Generated(model, verified.plan.kernel.summary, verified.verdict, found, write_files(texts), tuple(notes))
+
+
+@contextmanager
+def verified_files(
+    controller: Controller, name: str | None = None, tolerance: float = DEFAULT_TOLERANCE, rows: Rows | None = None
+) -> Iterator[Verified]:
+    """The fastest plan that passes. Its compiled C can be run until the block ends."""
+    check_tolerance(tolerance)
+    near_misses: list[Plan] = []
+    failure = ""
+    # The near misses come round again only when nothing wider has passed.
+    for plan in chain(plans(controller, name, tolerance), _last_first(near_misses)):
+        files = render(plan)
+        with _compiled(files, plan.interface.name) as compiled:
+            verdict = verify_compiled(controller, compiled, tolerance=tolerance, rows=rows)
+            is_safe = verdict.coverage != "sweep" or verdict.tolerance_used <= SAFE_SHARE
+            if verdict.passed and (is_safe or any(plan is each for each in near_misses)):
+                yield Verified(plan, files, verdict, compiled)
+                return
+        if verdict.passed:
+            near_misses.append(plan)
+        failure = verdict.failure
+    raise CheckFailedError(f"{failure}\nNo kernel holds the tolerance, so nothing was written; --tolerance widens it.")
+
+
+def _last_first(near_misses: list[Plan]) -> Iterator[Plan]:
+    yield from near_misses[-1:]
+
+
+def _compiled(files: Mapping[str, str], name: str) -> Compiled:
+    with TemporaryDirectory(prefix="fuzzyforge-") as folder:
+        for file_name, text in files.items():
+            Path(folder, file_name).write_bytes(text.encode())
+        return compile_controller(folder, name)
+
+
+def texts_to_write(verified: Verified, folder: Path, layouts: Collection[str], new_interface: bool) -> dict[Path, str]:
+    files = {**verified.files, **layout_files(verified.plan, layouts, verified.compiled.run)}
+    name = verified.plan.interface.name
+    listing = folder / f"{name}.json"
+    if listing.is_file() and not new_interface:
+        _guard_interface(folder, name, files[listing.name])
+    texts = {folder / relative: text for relative, text in files.items()}
+    check_writable(texts)
+    return texts
+
+
+def _guard_interface(folder: Path, name: str, new_listing: str) -> None:
+    path = folder / f"{name}.json"
+    changes = interface_changes(read_description(folder, name), parse_description(new_listing, path))
+    if lines := "".join(f"\n  {change}" for change in changes):
+        raise CheckFailedError(
+            f"{path}: the interface would change, which breaks firmware written for it:{lines}\n"
+            "Nothing was written. Pass --new-interface to accept the change."
+        )

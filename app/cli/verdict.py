@@ -1,0 +1,74 @@
+"""The lines in which `generate`, `verify` and `build` say what they found."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fuzzyforge.cli.console import columns
+
+if TYPE_CHECKING:
+    from fuzzyforge.codegen.interface import Field, Interface
+    from fuzzyforge.codegen.verification import Verdict
+
+
+def interface_lines(interface: "Interface") -> list[str]:
+    sides = (("in", interface.inputs), ("out", interface.outputs))
+    rows = [_field_cells(side, field) for side, fields in sides for field in fields]
+    return [f"Interface: {interface.name}_eval(&in, &out)", *columns(rows)]
+
+
+def _field_cells(side: str, field: "Field") -> list[str]:
+    unit = f" {field.unit}" if field.unit else ""
+    per_unit = 1 / field.scale
+    step = f"1/{per_unit:.0f}" if per_unit > 1 and per_unit.is_integer() else f"{field.scale:.6g}"
+    origin = f", count 0 = {field.offset:.6g}" if field.offset else ""
+    return [
+        f"{side}.{field.c_name}",
+        field.c_type,
+        f"{field.low:.6g}..{field.high:.6g}{unit}",
+        f"counts {field.raw_min}..{field.raw_max}",
+        f"1 count = {step}{unit}{origin}",
+    ]
+
+
+def verdict_lines(verdict: "Verdict") -> list[str]:
+    """For a verdict that passed."""
+    units = {field.name: f" {field.unit}" if field.unit else "" for field in verdict.interface.outputs}
+    lines = [f"Verified: the C equals the float controller on {_coverage(verdict)}"]
+    lines += [
+        f"  {each.output}: worst difference {each.worst:.3g}{units[each.output]} ({each.share_of_span:.4%} of the span); "
+        f"tolerance {each.allowed:.3g} ({verdict.tolerance * 100:g}% + half a count)"
+        for each in verdict.differences
+    ]
+    for fit in verdict.table:
+        errors = "" if fit.c_rmse is None else f"; RMSE {fit.float_rmse:.5g} in float, {fit.c_rmse:.5g} in C"
+        lines.append(
+            f"  {fit.output} on the table's {fit.rows:,} rows: end-to-end difference {fit.end_to_end:.3g}{errors}"
+        )
+    if "loop" in verdict.checks:
+        lines.append(f"  {verdict.interface.name}_step follows the float loop on sampled sequences")
+    return lines + _jump_lines(verdict)
+
+
+def _coverage(verdict: "Verdict") -> str:
+    if verdict.coverage == "types":
+        return "every input that its types can hold (exhaustive)"
+    if verdict.coverage == "ranges":
+        return f"all {verdict.space:,} inputs in range (exhaustive), and a sweep outside the ranges"
+    return f"a sweep of {verdict.tally.points:,} inputs (a sample)"
+
+
+def _jump_lines(verdict: "Verdict") -> list[str]:
+    from fuzzyforge.codegen.verification.verdict import describe_input
+
+    tally = verdict.tally
+    if tally.jump_example is None:
+        return []
+    example = describe_input(verdict.interface, tally.jump_example.counts)
+    return [
+        f"  {tally.on_jumps:,} inputs lie on a jump, such as {example}; at {tally.other_side:,} the C took another side"
+    ]
+
+
+def written_line(files: Sequence[Path], folder: str) -> str:
+    return f"Wrote to {folder}: {', '.join(path.relative_to(folder).as_posix() for path in files)}"
