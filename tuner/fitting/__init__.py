@@ -1,0 +1,1 @@
+"""Fits controllers to tables, and encodes any controller as chromosomes."""

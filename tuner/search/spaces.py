@@ -124,7 +124,7 @@ class Symbols(Space):
         if (self.counts < 1).any():
             raise InputError("each symbolic gene needs at least one symbol")
         self.length = len(self.counts)
-        self.low, self.high = np.full(self.length, -0.5), self.counts - 0.5
+        self.low, self.high = np.full(self.length, -0.5), self.counts.astype(float) - 0.5
 
     def encode(self, values: Floats) -> Floats:
         symbols: Floats = np.clip(np.floor(values + 0.5), 0, self.counts - 1)
