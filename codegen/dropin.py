@@ -1,25 +1,23 @@
 """The files that make a folder of generated C an Arduino library or a CMake target, and its self-test."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from importlib.resources import files
 
 import numpy as np
 
 from fuzzyforge.codegen.plan import Plan
 from fuzzyforge.codegen.render import render_template
-from fuzzyforge.codegen.samples import edge_rows, even_rows
-from fuzzyforge.tuner.arrays import Ints
+from fuzzyforge.codegen.samples import sample_rows, sample_steps
+from fuzzyforge.codegen.verification.host import Compiled
 from fuzzyforge.tuner.errors import InputError
 
 LAYOUTS = ("arduino", "cmake", "self-test")
-_VECTORS = 48
-
-# From rows of input counts to the verified C's outputs and flags.
-Run = Callable[[Ints], tuple[Ints, Ints]]
+# The self-test stores this many ordinary rows, and as many on edges.
+_ROWS = 24
 
 
-def layout_files(plan: Plan, layouts: Collection[str], run: Run) -> dict[str, str]:
-    """Relative paths and their text, to go beside the controller's own files."""
+def layout_files(plan: Plan, layouts: Collection[str], compiled: Compiled) -> dict[str, str]:
+    """Relative paths and their text, to go beside the controller's own files. `compiled` gives the self-test's answers."""
     if unknown := sorted(set(layouts) - set(LAYOUTS)):
         raise InputError(f'"{unknown[0]}" is not a layout; use {", ".join(LAYOUTS)}')
     name = plan.interface.name
@@ -28,11 +26,12 @@ def layout_files(plan: Plan, layouts: Collection[str], run: Run) -> dict[str, st
     copied: dict[str, str] = {}
     if "arduino" in layouts:
         templates |= {path: path for path in ("library.properties", "library.json")}
-        templates[f"examples/{name}_sweep/{name}_sweep.ino"] = "sweep.ino"
+        sketch = "loop" if plan.loop else "sweep"
+        templates[f"examples/{name}_{sketch}/{name}_{sketch}.ino"] = f"{sketch}.ino"
     if "cmake" in layouts:
         templates |= {"CMakeLists.txt": "CMakeLists.txt", "zephyr/module.yml": "module.yml"}
     if "self-test" in layouts:
-        values["vectors"] = _vectors(plan, run)
+        values |= _answers(plan, compiled)
         templates[f"selftest/{name}_selftest.h"] = "selftest.h"
         copied["ff_flash.h"] = (files("fuzzyforge.c_runtime") / "ff_flash.h").read_text("utf-8")
         if "arduino" in layouts:
@@ -41,19 +40,29 @@ def layout_files(plan: Plan, layouts: Collection[str], run: Run) -> dict[str, st
 
 
 def _template_values(plan: Plan) -> dict[str, object]:
-    inputs, outputs = plan.interface.inputs, zip(plan.interface.outputs, plan.controller.outputs, strict=True)
+    inputs = plan.interface.inputs
     return {
+        "plan": plan,
         "name": plan.interface.name,
         "NAME": plan.interface.name.upper(),
         "interface": plan.interface,
-        "resting": [int(field.to_counts(output.resting_value)) for field, output in outputs],
+        "resting": _resting_counts(plan),
         "middles": [(field, (field.low + field.high) / 2) for field in inputs],
         "stride": max((inputs[0].raw_max - inputs[0].raw_min) // 100, 1),
     }
 
 
-def _vectors(plan: Plan, run: Run) -> list[tuple[list[int], list[int], int]]:
-    random = np.random.default_rng(0)
-    counts = np.vstack([rows(plan.interface.inputs, _VECTORS // 2, random) for rows in (even_rows, edge_rows)])
-    outputs, flags = run(counts)
-    return list(zip(counts.tolist(), outputs.tolist(), flags.tolist(), strict=True))
+def _resting_counts(plan: Plan) -> list[int]:
+    outputs = zip(plan.interface.outputs, plan.controller.outputs, strict=True)
+    return [int(field.to_counts(output.resting_value)) for field, output in outputs]
+
+
+def _answers(plan: Plan, compiled: Compiled) -> dict[str, object]:
+    counts = sample_rows(plan.interface.inputs, _ROWS, _ROWS)
+    outputs, flags = compiled.run(counts, _resting_counts(plan), carry=True)
+    answers: dict[str, object] = {"vectors": list(zip(counts.tolist(), outputs.tolist(), flags.tolist(), strict=True))}
+    if plan.loop:
+        steps = sample_steps(plan.loop.sensor.field, _ROWS, _ROWS // 3)
+        replay = compiled.replay(steps, resets=np.arange(len(steps)) == 0, starts=0)
+        answers["steps"] = list(zip(steps.tolist(), replay.outputs.tolist(), replay.flags.tolist(), strict=True))
+    return answers

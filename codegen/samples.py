@@ -8,12 +8,27 @@ from fuzzyforge.codegen.interface import Field
 from fuzzyforge.tuner.arrays import Ints
 
 
-def even_rows(fields: Sequence[Field], count: int, random: np.random.Generator) -> Ints:
-    """Spread evenly over the inputs' ranges."""
+def sample_rows(fields: Sequence[Field], ordinary: int, on_edges: int, seed: int = 0) -> Ints:
+    """Rows spread evenly over the inputs' ranges, then rows on their edges."""
+    random = np.random.default_rng(seed)
+    return np.vstack([_even_rows(fields, ordinary, random), _edge_rows(fields, on_edges, random)])
+
+
+def sample_steps(sensor: Field, ordinary: int, on_edges: int, seed: int = 0) -> Ints:
+    """Set-points that change every twelfth step, with a measurement that follows them, then rows on edges."""
+    random = np.random.default_rng(seed)
+    levels = _even_rows([sensor], ordinary // 12 + 2, random)[:, 0]
+    stage, age = np.divmod(np.arange(ordinary), 12)
+    setpoints = levels[stage + 1]
+    measurements = setpoints + (levels[stage] - setpoints) // 2**age
+    return np.vstack([np.column_stack([setpoints, measurements]), _edge_rows([sensor, sensor], on_edges, random)])
+
+
+def _even_rows(fields: Sequence[Field], count: int, random: np.random.Generator) -> Ints:
     return np.column_stack([random.integers(field.raw_min, field.raw_max + 1, count) for field in fields])
 
 
-def edge_rows(fields: Sequence[Field], count: int, random: np.random.Generator) -> Ints:
+def _edge_rows(fields: Sequence[Field], count: int, random: np.random.Generator) -> Ints:
     """On and beside breakpoints, and at the ends of the ranges and of the C types.
 
     The first half has an edge in every column. In the second, half of the cells are ordinary values.
@@ -21,7 +36,7 @@ def edge_rows(fields: Sequence[Field], count: int, random: np.random.Generator) 
     edges = np.column_stack([random.permutation(np.resize(_edges(field, random), count)) for field in fields])
     is_ordinary = random.random(edges.shape) < 0.5
     is_ordinary[: count // 2] = False
-    return np.where(is_ordinary, even_rows(fields, count, random), edges)
+    return np.where(is_ordinary, _even_rows(fields, count, random), edges)
 
 
 def _edges(field: Field, random: np.random.Generator) -> Ints:
