@@ -1,4 +1,4 @@
-"""The comparisons that tell a clamped input and a broken sensor."""
+"""The comparisons that tell a clamped input and a broken sensor, and the outputs to fall back on."""
 
 from dataclasses import dataclass
 
@@ -20,6 +20,8 @@ class Guard:
     faults: tuple[Bound, ...]
     clamps: tuple[Bound, ...]
     failsafes: tuple[tuple[Field, int], ...]
+    # By C name: the count where no rule fires, or None to hold.
+    rests: dict[str, int | None]
 
 
 def outside(field: Field, low: float, high: float) -> list[Bound]:
@@ -31,11 +33,13 @@ def outside(field: Field, low: float, high: float) -> list[Bound]:
 
 
 def plan_guard(controller: Controller, interface: Interface) -> Guard:
+    outputs = list(zip(interface.outputs, controller.outputs, strict=True))
     return Guard(
         tuple(bound for field in interface.inputs if field.valid for bound in outside(field, *field.valid)),
         tuple(bound for field in interface.inputs for bound in outside(field, field.low, field.high)),
-        tuple(
-            (field, int(field.to_counts(output.fault_value)))
-            for field, output in zip(interface.outputs, controller.outputs, strict=True)
-        ),
+        tuple((field, int(field.to_counts(output.fault_value))) for field, output in outputs),
+        {
+            field.c_name: None if output.hold else int(field.to_counts(output.resting_value))
+            for field, output in outputs
+        },
     )

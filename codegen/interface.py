@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fuzzyforge.codegen.names import c_name, distinct_c_names
+from fuzzyforge.codegen.names import c_prefix, distinct_c_names
 from fuzzyforge.tuner.arrays import Floats, Ints, Numbers
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.model import Controller, Input, Variable
@@ -103,7 +103,7 @@ def plan_interface(controller: Controller, name: str | None = None) -> Interface
     input_names = distinct_c_names((variable.name for variable in controller.inputs), "input")
     output_names = distinct_c_names((variable.name for variable in controller.outputs), "output")
     return Interface(
-        c_name(name or controller.name, "controller").rstrip("_"),
+        c_prefix(name or controller.name),
         tuple(plan_field(each, word, each.range) for each, word in zip(controller.inputs, input_names, strict=True)),
         tuple(
             plan_field(each, word, reach(controller, each))

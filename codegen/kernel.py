@@ -19,5 +19,9 @@ class Kernel(Protocol):
         """A few words for the verdict, such as "16-bit interpolation"."""
 
     @property
+    def headroom(self) -> float:
+        """The share of the tolerance that a sampled check must leave unused for this kernel to be chosen."""
+
+    @property
     def flash_estimate(self) -> int:
         """Bytes on AVR, with no cross-compiler."""

@@ -16,6 +16,14 @@ _RESERVED = frozenset(
     complex errno i386 imaginary linux noreturn stderr stdin stdout unix
     """.split()  # noqa: SIM905
 )
+# A controller of such a name would shadow a header, or its NAME_OK would be a macro of unistd.h or a vendor's HAL.
+_TAKEN_PREFIXES = frozenset(
+    """
+    alloca arduino assert binary complex ctype endian errno esp f features fenv ff float hal inttypes iso646 library
+    limits locale main math new print r setjmp signal stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib
+    stdnoreturn stream string strings tgmath threads time uchar unistd w wchar wctype x
+    """.split()  # noqa: SIM905
+)
 _SIGNS = {"-": "minus", "+": "plus", "%": "percent"}
 
 
@@ -33,6 +41,13 @@ def c_name(name: str, fallback: str = "value") -> str:
 def _in_ascii(letter: str) -> str:
     words = unicodedata.name(letter, "").split()
     return f"_{words[-1]}_" if words[:1] == ["GREEK"] else {"ß": "ss", "\u0131": "i"}.get(letter, letter)
+
+
+def c_prefix(name: str) -> str:
+    """A controller's C prefix, which is also the stem of its files."""
+    prefix = c_name(name, "controller").rstrip("_")
+    is_taken = prefix in _TAKEN_PREFIXES or (prefix.startswith("ff_") and not prefix.endswith("_fuzzy"))
+    return f"{prefix}_fuzzy" if is_taken else prefix
 
 
 def distinct_c_names(names: Iterable[str], fallback: str) -> list[str]:

@@ -8,6 +8,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from fuzzyforge.codegen.fingerprint import fingerprint
 from fuzzyforge.codegen.names import comment_text
 from fuzzyforge.codegen.plan import Plan
 
@@ -58,6 +59,7 @@ def description(plan: Plan) -> dict[str, object]:
     return {
         "comment": GENERATED_MARK,
         "name": plan.interface.name,
+        "fingerprint": fingerprint(plan.controller),
         "inputs": [field.as_json() for field in plan.interface.inputs],
         "outputs": [field.as_json() for field in plan.interface.outputs],
         **({"loop": plan.loop.as_json()} if plan.loop else {}),

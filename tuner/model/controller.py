@@ -45,6 +45,8 @@ class Controller:
                     )
         for rule in self.rules:
             check_rule(rule, self.inputs, self.outputs)
+        if self.loop:
+            self.loop.check_wiring(self.inputs, self.outputs)
 
     @property
     def kind(self) -> str:
