@@ -17,7 +17,7 @@ _ROWS = 24
 
 
 def layout_files(plan: Plan, layouts: Collection[str], compiled: Compiled) -> dict[str, str]:
-    """Relative paths and their text, to go beside the controller's own files. `compiled` gives the self-test's answers."""
+    """Relative paths and their text, to go beside the controller's files. `compiled` gives the self-test's answers."""
     if unknown := sorted(set(layouts) - set(LAYOUTS)):
         raise InputError(f'"{unknown[0]}" is not a layout; use {", ".join(LAYOUTS)}')
     name = plan.interface.name

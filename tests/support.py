@@ -49,3 +49,10 @@ def shared_names(pattern):
 def run_cli(*words, **options):
     command = [sys.executable, "-m", "fuzzyforge", *map(str, words)]
     return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def run_tool(*command, **options):
+    """Fails the test, with the tool's own words, unless it exits 0."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shlex
 import subprocess
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from fuzzyforge.codegen.profiling.firmware import INSTALL_EXTRA
 from fuzzyforge.codegen.profiling.targets import DRIVERS
+from fuzzyforge.codegen.verification.compiler import find_compiler
 from fuzzyforge.tuner.errors import MissingToolError
 
 _INSTALL = {
@@ -36,8 +36,8 @@ def simulator_program(simulator: str) -> Path:
 
 def _compile(simulator: str, arguments: list[str]) -> None:
     try:
-        subprocess.run([*shlex.split(os.environ.get("CC") or "cc"), *arguments], capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError) as error:
+        subprocess.run([*find_compiler(), *arguments], capture_output=True, check=True)
+    except subprocess.CalledProcessError as error:
         raise MissingToolError(f"cannot build the driver for {simulator}. {_INSTALL[simulator]}") from error
 
 
