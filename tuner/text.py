@@ -1,4 +1,7 @@
-"""Bytes to text, for every reader."""
+"""What the readers and writers of controllers and tables do with plain text."""
+
+import re
+import unicodedata
 
 from charset_normalizer import from_bytes
 
@@ -19,3 +22,14 @@ def excerpt(text: str) -> str:
     """Some of the user's text, quoted and safe to print on one line."""
     shown = "".join(each if each.isprintable() else " " for each in text[:60])
     return f'"{shown}{"..." if len(text) > 60 else ""}"'
+
+
+def identifier(name: str) -> str:
+    """The name in letters, digits and underscores, for formats that allow no more."""
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        return name
+    text = re.sub(r"^-|-(?!\w)", " minus ", name).replace("+", " plus ")
+    text = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+    text = "".join(f"u{ord(each):x}" if each.isalnum() and not each.isascii() else each for each in text)
+    word = "_".join(re.findall(r"[A-Za-z0-9]+", text))
+    return word if word[:1].isalpha() else f"n{word}"

@@ -9,7 +9,15 @@ from fuzzyforge.tuner.formats.centroid import exact_centroid
 from fuzzyforge.tuner.formats.source import WRITTEN_MARK, Source
 from fuzzyforge.tuner.model import Controller
 
-__all__ = ["SUFFIXES", "WRITTEN_MARK", "controller_text", "exact_centroid", "format_of", "read_controller"]
+__all__ = [
+    "SUFFIXES",
+    "WRITTEN_MARK",
+    "controller_text",
+    "exact_centroid",
+    "format_of",
+    "parse_controller",
+    "read_controller",
+]
 
 SUFFIXES = (".toml", ".fis", ".fll", ".fcl")
 
@@ -23,10 +31,14 @@ def format_of(path: str | PathLike[str]) -> str:
 
 def read_controller(path: str | PathLike[str], notes: list[str]) -> Controller:
     """What was assumed or passed over is appended to `notes`."""
-    # Each format loads on first use, as two of them build a parser.
-    name = format_of(path)[1:]
-    read = getattr(import_module(f"{__name__}.{name}_reader"), f"read_{name}")
-    controller: Controller = read(Source.read(path, notes))
+    format_of(path)
+    return parse_controller(Source.read(path, notes))
+
+
+def parse_controller(source: Source) -> Controller:
+    # Each format loads on first use, as the parsers take time to build.
+    name = format_of(source.path)[1:]
+    controller: Controller = getattr(import_module(f"{__name__}.{name}_reader"), f"read_{name}")(source)
     return controller
 
 

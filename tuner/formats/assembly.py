@@ -10,12 +10,15 @@ from fuzzyforge.tuner.model import Controller, Input, Output, RuleBlock, Term
 from fuzzyforge.tuner.model.controller import MAX_INPUTS, MAX_OUTPUTS
 from fuzzyforge.tuner.model.variables import MAX_RULES, MAX_TERMS
 
+# The OR that each AND pairs with.
+DE_MORGAN = {"min": "max", "product": "probabilistic", "bounded": "bounded", "einstein": "einstein"}
 _LIMITS = {
     "inputs": MAX_INPUTS,
     "outputs": MAX_OUTPUTS,
     "terms": MAX_TERMS,
     "consequents": MAX_RULES,
     "rules": MAX_RULES,
+    "points in a term": 2_000,
 }
 
 
@@ -29,24 +32,62 @@ def usual_conjunction(kind: str) -> str:
     return "product" if kind == "sugeno" else "min"
 
 
-def straight_term(name: str, shape: str, numbers: Sequence[float], height: float = 1.0) -> Term:
-    """A triangle or trapezoid. One whose foot is at infinity is a shoulder."""
-    if len(numbers) == (3 if shape == "triangle" else 4):
-        a, b, c, d = numbers[0], numbers[1], numbers[-2], numbers[-1]
-        left = [] if a == -math.inf else [a, 0, b, 1]
-        right = [] if d == math.inf else [c, 1, d, 0]
-        if not left or not right:
-            return Term(name, "points", tuple(left + right or (0, 1)), height)
-    return Term(name, shape, tuple(numbers), height)
+# The model's shape, and where each of its parameters stands in a file. A list of any length has no places.
+Spelling = tuple[str, tuple[int, ...]]
+
+
+def spelled_term(name: str, spelling: Spelling, numbers: Sequence[float], height: float = 1.0) -> Term:
+    """A term from its numbers in a file's order, with the odd cases that the tools accept."""
+    shape, places = spelling
+    if places and len(numbers) != len(set(places)):
+        raise InputError(f'term "{name}" takes {len(set(places))} numbers, and has {len(numbers)}')
+    check_limit("points in a term", len(numbers) // 2)
+    values = tuple(numbers[place] for place in places) or tuple(numbers)
+    points = _as_points(shape, values)
+    return Term(name, "points", points, height) if points else Term(name, shape, values, height)
+
+
+def _as_points(shape: str, values: tuple[float, ...]) -> tuple[float, ...]:
+    if shape == "binary":
+        start, direction = values
+        return (start, direction <= start, start, direction > start)
+    if shape in ("s", "z") and values[0] >= values[1]:
+        return (sum(values) / 2, shape == "z", sum(values) / 2, shape == "s")
+    if shape not in ("triangle", "trapezoid"):
+        return ()
+    a, b, c, d = values[0], values[1], values[-2], values[-1]
+    if a == -math.inf or d == math.inf:
+        return (() if a == -math.inf else (a, 0, b, 1)) + (() if d == math.inf else (c, 1, d, 0)) or (0, 1)
+    if a < b and c < d and a < d and c < b:
+        # The two sides cross below full height.
+        top = (d - a) / (b - a + d - c)
+        return (a, 0, a + top * (b - a), top, d, 0)
+    return ()
+
+
+def linear_term(name: str, numbers: Sequence[float], inputs: int) -> Term:
+    if len(numbers) != inputs + 1:
+        raise InputError(f'linear term "{name}" needs {inputs + 1} numbers, one per input and then the constant')
+    return Term(name, "linear", tuple(numbers))
 
 
 def range_of_terms(terms: Sequence[Term]) -> tuple[float, float]:
     """For a variable that states no range."""
     if not terms or any(term.shape == "linear" for term in terms):
         raise InputError("this variable needs a range, since its terms give none")
-    places = [x for term in terms for x in (term.parameters if term.is_consequent else term.landmarks)]
+    places = [x for term in terms for x in _extent(term)]
     low, high = min(places), max(places)
     return (low, high) if low < high else (low - 1, high + 1)
+
+
+def _extent(term: Term) -> Sequence[float]:
+    """Endless tails are cut where jFuzzyLogic cuts them."""
+    values = term.parameters
+    if term.shape.startswith("sigmoid"):
+        return [at + side * 9 / slope for at, slope in zip(values[::2], values[1::2], strict=True) for side in (-1, 1)]
+    if term.shape == "bell" and values[2] > 0.01:
+        return [values[0] + side * values[1] * 999 ** (0.5 / values[2]) for side in (-1, 1)]
+    return values if term.is_consequent else term.landmarks
 
 
 def assemble(
@@ -55,7 +96,7 @@ def assemble(
     used = [block for block in blocks if block.rules]
     for what, found in (("inputs", inputs), ("outputs", outputs), ("rules", used)):
         if not found:
-            raise source.error(source.text.rstrip().count("\n") + 1, f"the file ends, and has no {what}")
+            raise source.error(source.last_line, f"the file ends, and has no {what}")
     if len(used) == 1:
         used = [replace(used[0], name="")]
     with source.at(None):

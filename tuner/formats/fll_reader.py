@@ -99,7 +99,11 @@ def _variable_fields(part: _Part, inputs: int) -> dict[str, Any]:
         raise source.error(part.setting("enabled")[0], f'"{part.name}" is disabled; enable it or remove it')
     for line, text in part.members:
         with source.at(line):
-            terms.append(_term(text, inputs))
+            term = _term(text, inputs)
+        # A ramp with no width is zero everywhere, though it still gives a Tsukamoto rule its point.
+        is_flat = term.shape == "ramp" and len(set(term.parameters)) == 1
+        is_weighted = part.setting("defuzzifier")[1].lower().startswith("weighted")
+        terms.append(Term(term.name, "points", (term.parameters[0], 0)) if is_flat and not is_weighted else term)
     line, text = part.setting("range")
     with source.at(line):
         ends = [parse_number(word) for word in text.split()] or [math.nan] * 2

@@ -1,5 +1,7 @@
 """fuzzylite's words, and the model's for them. Writers use the first word for each meaning."""
 
+from fuzzyforge.tuner.formats.assembly import Spelling
+
 # A strength under this does not fire.
 THRESHOLD = 1e-6
 # From this many samples up, a centroid is read as the exact integral.
@@ -28,8 +30,7 @@ DEFUZZIFIERS = {
     "WeightedAverage": "weighted_average",
     "WeightedSum": "weighted_sum",
 }
-# The model's shape, and where each of its parameters stands in the file.
-SHAPES: dict[str, tuple[str, tuple[int, ...]]] = {
+SHAPES: dict[str, Spelling] = {
     "Triangle": ("triangle", (0, 1, 2)),
     "Trapezoid": ("trapezoid", (0, 1, 2, 3)),
     "Rectangle": ("trapezoid", (0, 0, 1, 1)),
@@ -53,3 +54,8 @@ SHAPES: dict[str, tuple[str, tuple[int, ...]]] = {
     "Constant": ("constant", (0,)),
     "Linear": ("linear", ()),
 }
+# A name that is one of these is taken for a keyword, a hedge or a function.
+RESERVED = frozenset(
+    """if is and or then with not very somewhat extremely seldom any abs acos acosh asin asinh atan atan2 atanh ceil
+    cos cosh eq exp fabs floor fmod ge gt le log log10 log1p lt max min neq pow round sin sinh sqrt tan tanh""".split()  # noqa: SIM905
+)

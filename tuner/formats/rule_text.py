@@ -16,17 +16,19 @@ from fuzzyforge.tuner.text import excerpt
 
 MAX_BRACKETS = 32
 MAX_RULE_LENGTH = 100_000
+_TOO_DEEP = f"the rule has more than the limit of {MAX_BRACKETS} levels of brackets"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 # The lexer goes by context, so the word after "is" is a name even when it is spelled like a keyword.
 _GRAMMAR = rf"""
-    start: "if"i either "then"i conclusions ["with"i WORD]
-    ?either: both ("or"i both)*
-    ?both: operand ("and"i operand)*
+    start: "if"i chain "then"i conclusions ["with"i WORD]
+    chain: operand ((AND | OR) operand)*
     ?operand: atom | "not"i atom -> negation
-    ?atom: statement | "(" either ")" | "any"i -> always
-    conclusions: conclusion (("and"i | ",") conclusion)*
+    ?atom: statement | "(" chain ")" | "any"i -> always
+    conclusions: conclusion ((AND | ",") conclusion)*
     ?conclusion: statement | "(" conclusions ")"
     statement: (WORD | QUOTED) "is"i (WORD | QUOTED)+
+    AND: "and"i
+    OR: "or"i
     WORD: /[^\s(),"]+/
     QUOTED: /{_QUOTED}/
     %ignore /\s+/
@@ -40,7 +42,22 @@ def _name(token: Token) -> str:
         raise InputError(f"the quoted name {excerpt(token[1:-1])} has a bad escape") from None
 
 
+def _either(groups: list[list[Condition]]) -> Condition:
+    options = [And(tuple(group)) if len(group) > 1 else group[0] for group in groups]
+    return Or(tuple(options)) if len(options) > 1 else options[0]
+
+
+def _depth(condition: Condition) -> int:
+    if isinstance(condition, Is):
+        return 0
+    return 1 + max(map(_depth, [condition.operand] if isinstance(condition, Not) else condition.operands), default=0)
+
+
 class _Builder(Transformer[Token, Any]):
+    def __init__(self, in_order: bool) -> None:
+        super().__init__()
+        self._in_order = in_order
+
     def statement(self, words: list[Token]) -> Is:
         return Is(_name(words[0]), _name(words[-1]), tuple(word.lower() for word in words[1:-1]))
 
@@ -50,33 +67,43 @@ class _Builder(Transformer[Token, Any]):
     def negation(self, operands: list[Condition]) -> Not:
         return Not(operands[0])
 
-    def both(self, operands: list[Condition]) -> And:
-        return And(tuple(operands))
-
-    def either(self, operands: list[Condition]) -> Or:
-        return Or(tuple(operands))
+    def chain(self, parts: list[Any]) -> Condition:
+        groups: list[list[Condition]] = [[parts[0]]]
+        for joint, operand in zip(parts[1::2], parts[2::2], strict=True):
+            if joint.type == "OR":
+                groups.append([])
+            elif self._in_order and len(groups) > 1:
+                groups = [[_either(groups)]]
+                if _depth(groups[0][0]) > MAX_BRACKETS:
+                    raise InputError(_TOO_DEEP)
+            groups[-1].append(operand)
+        return _either(groups)
 
     def conclusions(self, parts: list[Is | list[Is]]) -> list[Is]:
-        return [each for part in parts for each in (part if isinstance(part, list) else [part])]
+        flat = (each for part in parts for each in (part if isinstance(part, list) else [part]))
+        return [each for each in flat if isinstance(each, Is)]
 
     def start(self, parts: list[Any]) -> list[Any]:
         return parts
 
 
 @cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", transformer=_Builder())
+def _parser(in_order: bool) -> Lark:
+    return Lark(_GRAMMAR, parser="lalr", transformer=_Builder(in_order))
 
 
-def parse_rule(text: str, inputs: Sequence[Input], outputs: Sequence[Output]) -> Rule:
-    """The rule, with every name checked and spelled as it was declared."""
+def parse_rule(text: str, inputs: Sequence[Input], outputs: Sequence[Output], in_order: bool = False) -> Rule:
+    """The rule, with every name checked and spelled as it was declared.
+
+    AND binds before OR, unless `in_order` has them taken from left to right.
+    """
     if len(text) > MAX_RULE_LENGTH:
         raise InputError(f"the rule is longer than the limit of {MAX_RULE_LENGTH} characters")
     brackets = re.findall("[()]", re.sub(_QUOTED, "", text))
     if max(accumulate(1 if each == "(" else -1 for each in brackets), default=0) > MAX_BRACKETS:
-        raise InputError(f"the rule has more than the limit of {MAX_BRACKETS} levels of brackets")
+        raise InputError(_TOO_DEEP)
     try:
-        condition, conclusions, weight = _parser().parse(text)
+        condition, conclusions, weight = _parser(in_order).parse(text)
     except UnexpectedInput as error:
         has_ended = getattr(error, "token", None) == ""
         problem = "ends too soon" if has_ended else f"cannot be read from {excerpt(text[error.pos_in_stream :])}"

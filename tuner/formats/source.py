@@ -39,6 +39,10 @@ class Source:
     def stem(self) -> str:
         return Path(self.path).name.split(".")[0] or "controller"
 
+    @property
+    def last_line(self) -> int:
+        return self.text.rstrip().count("\n") + 1
+
     def error(self, line: int | None, cause: str) -> InputError:
         return InputError(cause, self.path, line)
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from fuzzyforge.tuner.formats.assembly import check_limit, usual_conjunction
+from fuzzyforge.tuner.formats.assembly import check_limit, linear_term, usual_conjunction
 from fuzzyforge.tuner.formats.loop_section import read_loop
 from fuzzyforge.tuner.formats.rule_text import parse_rule
 from fuzzyforge.tuner.formats.source import Source
@@ -64,6 +64,7 @@ def _term(name: str, section: Section) -> Term:
         section.allow([shape])
     numbers = section.numbers(shape) if isinstance(section.values[shape], list) else (section.number(shape),)
     with section.at():
+        check_limit("points in a term", len(numbers) // 2)
         return Term(name, shape, numbers, section.number("height", 1), section.get("complement", bool, False))
 
 
@@ -94,9 +95,9 @@ def _output(name: str, section: Section, kind: str, inputs: int) -> Output:
     section.allow((*_VARIABLE_KEYS, *_OUTPUT_KEYS))
     fields = _variable_fields(name, section)
     for term in fields["terms"]:
-        if term.shape == "linear" and len(term.parameters) != inputs + 1:
-            cause = f'linear term "{term.name}" needs {inputs + 1} numbers, one per input and then the constant'
-            raise section.error(cause, "terms", term.name)
+        if term.shape == "linear":
+            with section.at("terms", term.name):
+                linear_term(term.name, term.parameters, inputs)
     fields |= {key: section.get(key, str) for key in ("defuzzifier", "aggregation") if key in section}
     fields |= {key: section.get(key, bool) for key in ("hold", "clamp") if key in section}
     fields |= {key: section.number(key) for key in ("default", "failsafe") if key in section}

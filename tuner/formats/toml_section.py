@@ -25,7 +25,7 @@ def parse_toml(source: Source) -> "Section":
         raise source.error(None, "its brackets are nested too deeply") from None
     except ValueError as error:
         cause, _, place = str(error).partition(" (at ")
-        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else source.text.rstrip().count("\n") + 1
+        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else source.last_line
         raise source.error(line, f"this is not valid TOML: {cause[:1].lower()}{cause[1:]}") from None
 
 
@@ -110,4 +110,7 @@ def _line_of(text: str, keys: tuple[Key, ...]) -> int | None:
                 break
         return False
 
-    return min(bisect_left(range(len(lines)), True, key=holds_keys), len(lines)) or None
+    most = 1
+    while most < len(lines) and not holds_keys(most):
+        most *= 8
+    return bisect_left(range(min(most, len(lines))), True, lo=most // 8, key=holds_keys) or None

@@ -17,7 +17,8 @@ _DIGITS = {
 }
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TIME = re.compile(
-    rf"\d:\d\d|^\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}\b|^\d{{4}}-\d\d\b|\d[-. ]+{_MONTH}\b|\b{_MONTH}[-. ]+\d|^\d{{8}}T\d{{4}}",
+    rf"\d:\d\d|^\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}\b|^\d{{4}}-\d\d\b|\d[-. ]+{_MONTH}\b"
+    rf"|\b{_MONTH}[-. ]+\d|^\d{{8}}T\d{{4}}",
     re.IGNORECASE,
 )
 

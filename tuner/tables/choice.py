@@ -10,6 +10,7 @@ from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.tables.layout import counted
 from fuzzyforge.tuner.tables.table import Column, Table
+from fuzzyforge.tuner.text import identifier
 
 # Steps that differ by less than this share are equal, since a logged step of 1/3 is rounded.
 _STEP_TOLERANCE = 0.01
@@ -87,7 +88,7 @@ def match_columns(table: Table, inputs: Sequence[str], outputs: Sequence[str], w
 
 
 def _find(table: Table, name: str) -> Column | None:
-    spellings: list[Callable[[str], str]] = [str, str.lower, lambda text: re.sub(r"[\s_]", "", text.lower())]
+    spellings: list[Callable[[str], str]] = [str, str.lower, _as_converted]
     for spell in spellings:
         found = [each for each in table.columns if spell(name) in (spell(each.name), spell(each.heading))]
         if len(found) > 1:
@@ -95,6 +96,11 @@ def _find(table: Table, name: str) -> Column | None:
         if found:
             return found[0]
     return None
+
+
+def _as_converted(name: str) -> str:
+    """A name still finds its column after a conversion has made it a plain word."""
+    return name and identifier(name).replace("_", "").lower()
 
 
 def _require(table: Table, name: str) -> Column:
