@@ -1,9 +1,8 @@
 """`generate`: a controller's C, written only once it has been verified."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,9 +19,6 @@ from fuzzyforge.sources import ControllerSource, TableSource, controller_rows, l
 from fuzzyforge.tuner.errors import CheckFailedError
 from fuzzyforge.tuner.findings import Finding, findings
 from fuzzyforge.tuner.model import Controller
-
-# A sweep can miss the very worst input, so a kernel that it finds this close to the tolerance gives way to a wider.
-SAFE_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -93,25 +89,21 @@ def verified_files(
 ) -> Iterator[Verified]:
     """The fastest plan that passes. Its compiled C can be run until the block ends."""
     check_tolerance(tolerance)
-    near_misses: list[Plan] = []
-    failure = ""
-    # The near misses come round again only when nothing wider has passed.
-    for plan in chain(plans(controller, name, tolerance), _last_first(near_misses)):
-        files = render(plan)
-        with _compiled(files, plan.interface.name) as compiled:
+    with ExitStack() as running:
+        best, failure = None, ""
+        for plan in plans(controller, name, tolerance):
+            files = render(plan)
+            compiled = running.enter_context(_compiled(files, plan.interface.name))
             verdict = verify_compiled(controller, compiled, tolerance=tolerance, rows=rows)
-            is_safe = verdict.coverage != "sweep" or verdict.tolerance_used <= SAFE_SHARE
-            if verdict.passed and (is_safe or any(plan is each for each in near_misses)):
-                yield Verified(plan, files, verdict, compiled)
-                return
-        if verdict.passed:
-            near_misses.append(plan)
-        failure = verdict.failure
-    raise CheckFailedError(f"{failure}\nNo kernel holds the tolerance, so nothing was written; --tolerance widens it.")
-
-
-def _last_first(near_misses: list[Plan]) -> Iterator[Plan]:
-    yield from near_misses[-1:]
+            failure = verdict.failure
+            if verdict.passed:
+                best = Verified(plan, files, verdict, compiled)
+                # A sweep can miss the very worst input, so a kernel that comes close gives way to a wider one.
+                if verdict.coverage != "sweep" or verdict.tolerance_used <= 1 - plan.kernel.headroom:
+                    break
+        if best is None:
+            raise CheckFailedError(f"{failure}\nEven the widest arithmetic fails this check, so nothing was written.")
+        yield best
 
 
 def _compiled(files: Mapping[str, str], name: str) -> Compiled:
@@ -122,7 +114,7 @@ def _compiled(files: Mapping[str, str], name: str) -> Compiled:
 
 
 def texts_to_write(verified: Verified, folder: Path, layouts: Collection[str], new_interface: bool) -> dict[Path, str]:
-    files = {**verified.files, **layout_files(verified.plan, layouts, verified.compiled.run)}
+    files = {**verified.files, **layout_files(verified.plan, layouts, verified.compiled)}
     name = verified.plan.interface.name
     listing = folder / f"{name}.json"
     if listing.is_file() and not new_interface:

@@ -35,11 +35,10 @@ def verdict_lines(verdict: "Verdict") -> list[str]:
     """For a verdict that passed."""
     units = {field.name: f" {field.unit}" if field.unit else "" for field in verdict.interface.outputs}
     lines = [f"Verified: the C equals the float controller on {_coverage(verdict)}"]
-    lines += [
-        f"  {each.output}: worst difference {each.worst:.3g}{units[each.output]} ({each.share_of_span:.4%} of the span); "
-        f"tolerance {each.allowed:.3g} ({verdict.tolerance * 100:g}% + half a count)"
-        for each in verdict.differences
-    ]
+    for each in verdict.differences:
+        worst = f"{each.worst:.3g}{units[each.output]} ({each.share_of_span:.4%} of the span)"
+        allowed = f"{each.allowed:.3g}{units[each.output]} ({verdict.tolerance * 100:g}% + half a count)"
+        lines.append(f"  {each.output}: worst difference {worst}; tolerance {allowed}")
     for fit in verdict.table:
         errors = "" if fit.c_rmse is None else f"; RMSE {fit.float_rmse:.5g} in float, {fit.c_rmse:.5g} in C"
         lines.append(
@@ -55,7 +54,7 @@ def _coverage(verdict: "Verdict") -> str:
         return "every input that its types can hold (exhaustive)"
     if verdict.coverage == "ranges":
         return f"all {verdict.space:,} inputs in range (exhaustive), and a sweep outside the ranges"
-    return f"a sweep of {verdict.tally.points:,} inputs (a sample)"
+    return f"a sweep of {verdict.tally.points:,} points (a sample of the inputs)"
 
 
 def _jump_lines(verdict: "Verdict") -> list[str]:
@@ -65,9 +64,8 @@ def _jump_lines(verdict: "Verdict") -> list[str]:
     if tally.jump_example is None:
         return []
     example = describe_input(verdict.interface, tally.jump_example.counts)
-    return [
-        f"  {tally.on_jumps:,} inputs lie on a jump, such as {example}; at {tally.other_side:,} the C took another side"
-    ]
+    taken = f"at {tally.other_side:,} the C took another side"
+    return [f"  {tally.on_jumps:,} of the points lie on a jump, such as {example}; {taken}"]
 
 
 def written_line(files: Sequence[Path], folder: str) -> str:

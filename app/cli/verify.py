@@ -28,14 +28,16 @@ class _Progress:
 
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty()
-        self._began = time.monotonic()
-        self._due = self._began + 1
+        self._due = time.monotonic() + 3
+        # The time and the count at the first call, which comes after all the setting up.
+        self._first: tuple[float, int] | None = None
 
     def __call__(self, done: int, total: int) -> None:
         now = time.monotonic()
-        if now >= self._due:
+        began, skipped = self._first = self._first or (now, done)
+        if now >= max(self._due, began + 1):
             self._due = now + (0.2 if self._is_terminal else 10)
-            left = (now - self._began) * (total - done) / done
+            left = (now - began) * (total - done) / (done - skipped)
             line = f"checked {done:,} of {total:,} inputs ({done / total:.0%}), about {left:,.0f} s left"
             print(f"\r{line}\033[K" if self._is_terminal else f"{line}\n", end="", file=sys.stderr, flush=True)
 

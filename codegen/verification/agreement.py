@@ -61,7 +61,7 @@ def header_disagreements(description: Description, facts: Sequence[dict[str, flo
     header, listing = f"{description.name}.h", f"{description.name}.json"
     for stated, fact in zip((*description.inputs, *description.outputs), facts, strict=True):
         kind = np.dtype(stated.c_type.removesuffix("_t"))
-        if (fact["size"], fact["minus_one"]) != (kind.itemsize, np.array(-1).astype(kind)):
+        if (fact["size"], fact["minus_one"]) != (kind.itemsize, float(np.array(-1).astype(kind))):
             yield f"{stated.c_name} is {stated.c_type} in {listing}, and another type in {header}"
         for key in HEADER_MACROS:
             value, precision = getattr(stated, key), 0 if key.startswith("raw") else FLOAT_PRECISION

@@ -93,13 +93,13 @@ class Comparison:
         presets = self._presets(counts, nominal)
         run = _Run(counts, presets, *self.compiled.run(counts, presets))
         errors = self._errors(run, nominal)
-        shares = (errors / self._allowed).max(axis=1)
+        shares: Floats = (errors / self._allowed).max(axis=1)
         shares[run.flags != nominal.flags] = np.inf
         suspects = np.flatnonzero(shares > 1)
         excused, failed = self._judge(suspects[np.argsort(-shares[suspects], kind="stable")], run, real)
         errors[excused], shares[excused] = 0, 0
         errors[np.isinf(errors)] = 0
-        on_jumps = self._jumps.on_vertical_edge(counts)
+        on_jumps = self._jumps.on_edge(counts, real, nominal)
         on_jumps[excused] = True
 
         def point(rows: Ints | list[int]) -> Point | None:
@@ -117,7 +117,8 @@ class Comparison:
         """Far from the right answer and not constant, so that neither a missing write nor a false hold can pass."""
         is_high = (nominal.outputs - self._offsets) / self._scales > (self._least + self._most) / 2
         spread = counts[:, :1] & 63
-        return np.where(is_high, self._least + spread, self._most - spread)
+        presets: Ints = np.where(is_high, self._least + spread, self._most - spread)
+        return presets
 
     def _errors(self, run: _Run, expected: Evaluation) -> Floats:
         """(row, output) differences in counts. A held output is right or infinitely wrong."""

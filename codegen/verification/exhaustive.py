@@ -1,6 +1,7 @@
 """Checks every input of a box of counts, on all cores and in flat memory."""
 
 import math
+import signal
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -22,6 +23,8 @@ Progress = Callable[[int, int], None]
 PIECE = 4 * CAPACITY
 # Starting more processes pays only for longer work than this.
 SERIAL_SECONDS = 1.5
+# Helpers end by themselves after this, should their parent be killed.
+IDLE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def _in_parallel(comparison: Comparison, box: Box, starts: range) -> Iterator[in
     compiled, cores = comparison.compiled, min(cpu_count(), len(starts) or 1)
     setup = (comparison.controller, comparison.interface, comparison.tolerance, compiled.description, compiled.library)
     one_thread = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
-    pool = ProcessPoolExecutor(cores, initializer=_start_helper, initargs=setup, env=one_thread)
+    pool = ProcessPoolExecutor(cores, initializer=_start_helper, initargs=setup, env=one_thread, timeout=IDLE_SECONDS)
     ahead = 3 * cores
     pending: deque[Future[Tally]] = deque(pool.submit(_check_piece, box, start) for start in starts[:ahead])
     try:
@@ -91,6 +94,7 @@ _helper: list[Comparison] = []
 def _start_helper(
     controller: Controller, interface: Interface, tolerance: float, description: Description, library: Path
 ) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     _helper.append(Comparison(controller, interface, tolerance, Compiled(description, library)))
 
 

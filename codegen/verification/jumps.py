@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations, product
+from typing import Literal
 
 import numpy as np
 
 from fuzzyforge.codegen.interface import SNAP, Field, Interface
 from fuzzyforge.tuner.arrays import Bools, Floats, Ints
-from fuzzyforge.tuner.evaluator import FAULT, Evaluation, Evaluator
+from fuzzyforge.tuner.evaluator import FAULT, NO_RULE, Evaluation, Evaluator
 from fuzzyforge.tuner.evaluator.mamdani import SampledOutput
 from fuzzyforge.tuner.evaluator.strengths import Firing
 from fuzzyforge.tuner.evaluator.variants import term_parameters
@@ -43,7 +44,8 @@ class Edges:
 
 class Jumps:
     def __init__(self, controller: Controller, interface: Interface, evaluator: Evaluator) -> None:
-        self._controller, self._fields, self._evaluator = controller, interface.inputs, evaluator
+        self._controller, self._evaluator = controller, evaluator
+        self._low, self._high = np.array([variable.range for variable in controller.inputs]).T
         self._edges = [Edges(*pair) for pair in zip(controller.inputs, interface.inputs, strict=True)]
         # The outputs that pick samples, and so move in steps.
         self.stepped = [
@@ -52,25 +54,22 @@ class Jumps:
             if output.kind == "mamdani" and output.defuzzifier != "centroid"
         ]
 
-    def on_vertical_edge(self, counts: Ints) -> Bools:
-        found = np.zeros(len(counts), bool)
-        for column, edges in self._paired(counts):
-            if len(edges.vertical):
-                found |= np.isin(column, edges.vertical)
+    def on_edge(self, counts: Ints, real: Floats, nominal: Evaluation) -> Bools:
+        """The rows on a vertical edge, or on a breakpoint where a gap begins."""
+        found: Bools = self._on("vertical", counts).any(axis=1) & (nominal.flags & FAULT == 0)
+        silent = np.flatnonzero(nominal.flags & NO_RULE)
+        steps = self._steps(counts[silent], real[silent]) * self._on("breakpoints", counts[silent])
+        rows, steps = silent[steps.any(axis=1)], steps[steps.any(axis=1)]
+        for sign in (-1, 1) if len(rows) else ():
+            found[rows] |= (self._evaluator(real[rows] + sign * steps).fired != nominal.fired[rows]).any(axis=1)
         return found
 
     def sides(self, counts: Ints, real: Floats, nominal: Evaluation) -> Iterator[tuple[Bools, Floats, Evaluation]]:
         """For each way to step off a jump: the rows that it applies to, their inputs, and what they then give."""
-        low, high = np.array([variable.range for variable in self._controller.inputs]).T
-        vertical, breakpoints, spikes = (
-            np.column_stack([np.isin(column, getattr(edges, kind)) for column, edges in self._paired(counts)])
-            for kind in ("vertical", "breakpoints", "spikes")
-        )
         is_sound = nominal.flags & FAULT == 0
-        is_free = (low <= real) & (real <= high) & ~spikes & is_sound[:, None]
-        steps = np.array([edges.step for edges in self._edges]) * is_free
-        for signs in _directions(breakpoints & is_free):
-            moved = np.clip(real + signs * steps, low, high)
+        steps, vertical = self._steps(counts, real), self._on("vertical", counts)
+        for signs in _directions(self._on("breakpoints", counts) & (steps > 0)):
+            moved = np.clip(real + signs * steps, self._low, self._high)
             side = self._evaluator(moved)
             crosses_edge = (vertical & (signs != 0)).any(axis=1)
             crosses_rim = (side.fired != nominal.fired).any(axis=1)
@@ -78,8 +77,18 @@ class Jumps:
         for evaluator in self._thresholds:
             yield is_sound, real, evaluator(real)
 
-    def _paired(self, counts: Ints) -> Iterator[tuple[Ints, Edges]]:
-        return zip(counts.T, self._edges, strict=True)
+    def _on(self, kind: Literal["breakpoints", "vertical", "spikes"], counts: Ints) -> Bools:
+        found = np.zeros(counts.shape, bool, order="F")
+        for axis, edges in enumerate(self._edges):
+            if len(places := getattr(edges, kind)):
+                found[:, axis] = np.isin(counts[:, axis], places)
+        return found
+
+    def _steps(self, counts: Ints, real: Floats) -> Floats:
+        """(row, input): how far aside each input may be read. A clamped one is past any jump at its range's end."""
+        is_free = (self._low <= real) & (real <= self._high) & ~self._on("spikes", counts)
+        steps: Floats = np.array([edges.step for edges in self._edges]) * is_free
+        return steps
 
     @cached_property
     def _thresholds(self) -> list[Evaluator]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from fuzzyforge.codegen.interface import Field, Interface
-from fuzzyforge.tuner.arrays import Floats, Ints
+from fuzzyforge.tuner.arrays import Floats, Ints, Numbers
 from fuzzyforge.tuner.model import Controller, Input
 from fuzzyforge.tuner.model.rules import propositions
 
@@ -38,12 +38,13 @@ class Axis:
         # Past the range: near its ends and the valid bounds, and at the limits of the C type.
         self.outside = np.unique(np.append(beyond, self.limits))
 
-    def _inside(self, counts: Floats | Ints) -> Ints:
+    def _inside(self, counts: Numbers) -> Ints:
         return np.unique(np.clip(counts, self.low, self.high).astype(np.int64))
 
     def near_anchors(self, random: np.random.Generator, size: int) -> Ints:
         offsets = _leaps(random, size, OFFSETS.max()) * (random.random(size) < 0.8)
-        return np.clip(random.choice(self.anchors, size) + offsets, self.low, self.high)
+        counts: Ints = np.clip(random.choice(self.anchors, size) + offsets, self.low, self.high)
+        return counts
 
     def anywhere(self, random: np.random.Generator, size: int) -> Ints:
         return random.integers(self.low, self.high, size, endpoint=True)
@@ -166,7 +167,8 @@ class Sweep:
         return picked.astype(np.int64)
 
     def _legal(self, rows: Ints) -> Ints:
-        return np.clip(rows, *np.array([axis.limits for axis in self._axes]).T)
+        legal: Ints = np.clip(rows, *np.array([axis.limits for axis in self._axes]).T)
+        return legal
 
     def climb(self, rows: Ints, badness: Floats, measure: Callable[[Ints], Floats], budget: int) -> None:
         """Searches around the worst rows, halving their number as the steps shorten."""

@@ -82,7 +82,7 @@ class Verdict:
         return {each.name: float(each.to_real(count)) for each, count in pairs}
 
     def _point_json(self, point: Point | None) -> dict[str, object] | None:
-        return point and {"inputs": self._real_inputs(point), **asdict(point)}
+        return None if point is None else {"inputs": self._real_inputs(point), **asdict(point)}
 
     def as_json(self) -> dict[str, object]:
         return {

@@ -35,7 +35,7 @@ def serve(library_path: str, memory_path: str) -> None:
     ffi = FFI()
     ffi.cdef("".join(f"void fuzzyforge_{function}(int32_t *);" for function in ("facts", "rows", "steps")))
     try:
-        library = ffi.dlopen(library_path, ffi.RTLD_NOW)
+        library = ffi.dlopen(library_path)
     except OSError as error:
         print(str(error).rpartition(f"{library_path}: ")[2].partition(".  ")[0])
         sys.exit(UNLOADABLE)
