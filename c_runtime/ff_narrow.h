@@ -75,18 +75,30 @@ FF_INLINE uint32_t ff_add_product(uint32_t sum, ff_word_t a, ff_word_t b)
 #endif
 }
 
+#ifdef FF_AVR_ASSEMBLY
+/* Adds all but the product of the high bytes of value * share to the result, and rounds. */
+#define FF_AVR_ADD_LOW_PRODUCTS                                                                            \
+    "mul %A[value], %A[share] \n mov %[low], r1 \n"                                                        \
+    "mul %A[value], %B[share] \n add %[low], r0 \n adc %A[result], r1 \n clr r1 \n adc %B[result], r1 \n"  \
+    "mul %B[value], %A[share] \n add %[low], r0 \n adc %A[result], r1 \n clr r1 \n adc %B[result], r1 \n"  \
+    "lsl %[low] \n adc %A[result], r1 \n adc %B[result], r1 \n"
+
+/* Moves the result towards the value by a share, and spoils the value. */
+#define FF_AVR_BETWEEN                                                                                     \
+    "sub %A[value], %A[result] \n sbc %B[value], %B[result] \n brcc 1f \n"                                 \
+    "sub %A[result], %A[share] \n sbc %B[result], %B[share] \n"                                            \
+    "1: mul %B[value], %B[share] \n add %A[result], r0 \n adc %B[result], r1 \n" FF_AVR_ADD_LOW_PRODUCTS
+#endif
+
 /* value * share, rounded to nearest */
 FF_INLINE ff_word_t ff_share_of(ff_word_t value, ff_word_t share)
 {
 #ifdef FF_AVR_ASSEMBLY
     ff_word_t result;
     uint8_t low;
-    __asm__("mul %B2, %B3 \n movw %A0, r0 \n mul %A2, %A3 \n mov %1, r1 \n"
-            "mul %A2, %B3 \n add %1, r0 \n adc %A0, r1 \n clr r1 \n adc %B0, r1 \n"
-            "mul %B2, %A3 \n add %1, r0 \n adc %A0, r1 \n clr r1 \n adc %B0, r1 \n"
-            "lsl %1 \n adc %A0, r1 \n adc %B0, r1"
-            : "=&r"(result), "=&r"(low)
-            : "r"(value), "r"(share));
+    __asm__("mul %B[value], %B[share] \n movw %A[result], r0 \n" FF_AVR_ADD_LOW_PRODUCTS
+            : [result] "=&r"(result), [low] "=&r"(low)
+            : [value] "r"(value), [share] "r"(share));
     return result;
 #else
     return (ff_word_t)((((uint32_t)value * share) + 0x8000u) >> 16);
@@ -98,11 +110,14 @@ FF_INLINE ff_word_t ff_between(ff_word_t from, ff_word_t to, ff_word_t share)
 {
 #ifdef FF_AVR_ASSEMBLY
     ff_word_t result = from;
-    ff_word_t rise = to;
-    __asm__("sub %A1, %A0 \n sbc %B1, %B0 \n brcc 1f \n sub %A0, %A2 \n sbc %B0, %B2 \n 1:"
-            : "+&r"(result), "+&r"(rise)
-            : "r"(share));
-    return result + ff_share_of(rise, share);
+    ff_word_t value = to;
+    uint8_t low;
+    __asm__(FF_AVR_BETWEEN : [result] "+&r"(result), [value] "+&r"(value), [low] "=&r"(low) : [share] "r"(share));
+    return result;
+#elif defined(FF_ARMV6M_ASSEMBLY)
+    uint32_t result = ((uint32_t)to - from) * share;
+    __asm__(".syntax unified \n lsrs %0, %0, #16 \n adcs %0, %1" : "+&l"(result) : "l"(from) : "cc");
+    return (uint16_t)result;
 #else
     return (ff_word_t)((((((uint32_t)to - from) * share) + 0x8000u) + ((uint32_t)from << 16)) >> 16);
 #endif
@@ -140,47 +155,92 @@ typedef struct {
     uint32_t slope; /* a negative one wraps */
 } ff_run_t;
 
+#ifdef FF_AVR_ASSEMBLY
+/* With Z at a run's base: its value, rounded down. */
+#define FF_AVR_RUN_VALUE                                                                                   \
+    "lpm %A[value], Z+ \n lpm %B[value], Z+ \n"                                                            \
+    "lpm %[slope], Z+ \n mul %A[distance], %[slope] \n mov %[low], r1 \n mul %B[distance], %[slope] \n"    \
+    "add %[low], r0 \n adc %A[value], r1 \n clr r1 \n adc %B[value], r1 \n"                                \
+    "lpm %[slope], Z+ \n mul %A[distance], %[slope] \n"                                                    \
+    "add %[low], r0 \n adc %A[value], r1 \n clr r1 \n adc %B[value], r1 \n"                                \
+    "mul %B[distance], %[slope] \n add %A[value], r0 \n adc %B[value], r1 \n"                              \
+    "lpm %[slope], Z+ \n mul %A[distance], %[slope] \n add %A[value], r0 \n adc %B[value], r1 \n"          \
+    "mul %B[distance], %[slope] \n add %B[value], r0 \n"                                                   \
+    "lpm %[slope], Z \n mul %A[distance], %[slope] \n add %B[value], r0 \n clr r1"
+#endif
+
 /* The run's value at a distance before its last count, rounded down. */
 FF_INLINE ff_word_t ff_run_value(const ff_run_t *run, ff_word_t distance)
 {
 #ifdef FF_AVR_ASSEMBLY
     const uint16_t *cursor = &run->base;
-    ff_word_t value = ff_next(&cursor);
+    ff_word_t value;
     uint8_t low;
     uint8_t slope;
-    __asm__("lpm %2, Z+ \n mul %A4, %2 \n mov %1, r1 \n"
-            "mul %B4, %2 \n add %1, r0 \n adc %A0, r1 \n clr r1 \n adc %B0, r1 \n"
-            "lpm %2, Z+ \n mul %A4, %2 \n add %1, r0 \n adc %A0, r1 \n clr r1 \n adc %B0, r1 \n"
-            "mul %B4, %2 \n add %A0, r0 \n adc %B0, r1 \n"
-            "lpm %2, Z+ \n mul %A4, %2 \n add %A0, r0 \n adc %B0, r1 \n mul %B4, %2 \n add %B0, r0 \n"
-            "lpm %2, Z \n mul %A4, %2 \n add %B0, r0 \n clr r1"
-            : "+&r"(value), "=&r"(low), "=&r"(slope), "+&z"(cursor)
-            : "r"(distance));
+    __asm__(FF_AVR_RUN_VALUE
+            : [value] "=&r"(value), [low] "=&r"(low), [slope] "=&r"(slope), "+&z"(cursor)
+            : [distance] "r"(distance));
     return value;
 #else
     return (uint16_t)(FF_READ_U16(&run->base) + (((uint32_t)distance * FF_READ_U32(&run->slope)) >> 16));
 #endif
 }
 
+/* key * pace / 256, rounded down, for a key below 256 */
+FF_INLINE uint_fast8_t ff_guess(ff_word_t key, uint8_t pace)
+{
+#ifdef FF_AVR_ASSEMBLY
+    uint8_t guess;
+    __asm__("mul %1, %2 \n mov %0, r1 \n clr r1" : "=r"(guess) : "r"((uint8_t)key), "r"(pace));
+    return guess;
+#else
+    return (uint_fast8_t)((key * pace) >> 8);
+#endif
+}
+
 /* Where an input lies between two knots: the lower knot's index, and that knot's share. */
 typedef struct {
     ff_word_t share;
-    ff_word_t knot;
+    uint_fast8_t knot;
 } ff_place_t;
 
-/* Finds the run that holds `count`, starting from one that does not lie past it. */
-FF_SHARED ff_place_t ff_locate(const ff_run_t *runs, uint8_t start, ff_word_t count)
+/* Finds the run that holds `count`, starting from one that does not lie past it. No slope is negative. */
+FF_SHARED ff_place_t ff_locate(const ff_run_t *runs, uint_fast8_t start, ff_word_t count)
 {
     ff_place_t place;
-    const ff_run_t *run = &runs[start];
-    ff_word_t last = FF_READ_U16(&run->last);
+#ifdef FF_AVR_ASSEMBLY
+    const ff_run_t *run = runs;
+    ff_word_t distance;
+    uint8_t low;
+    uint8_t slope;
     place.knot = start;
-    while (last < count) {
+    __asm__("ldi %[slope], 8 \n mul %[knot], %[slope] \n add r30, r0 \n adc r31, r1 \n"
+            "1: lpm %A[distance], Z+ \n lpm %B[distance], Z+ \n"
+            "sub %A[distance], %A[count] \n sbc %B[distance], %B[count] \n brcc 2f \n"
+            "adiw r30, 6 \n inc %[knot] \n rjmp 1b \n"
+            "2: " FF_AVR_RUN_VALUE
+            : [value] "=r"(place.share), [knot] "+&r"(place.knot), [distance] "=&r"(distance), [low] "=r"(low),
+              [slope] "=&d"(slope), "+&z"(run)
+            : [count] "r"(count));
+#elif defined(FF_ARMV6M_ASSEMBLY)
+    const ff_run_t *run = &runs[start];
+    ff_word_t distance;
+    place.knot = start;
+    __asm__(".syntax unified \n"
+            "1: ldrh %[distance], [%[run]] \n subs %[distance], %[distance], %[count] \n bcs 2f \n"
+            "adds %[run], #8 \n adds %[knot], #1 \n b 1b \n 2:"
+            : [knot] "+&l"(place.knot), [distance] "=&l"(distance), [run] "+&l"(run)
+            : [count] "l"(count)
+            : "cc");
+    place.share = run->base + ((distance * run->slope) >> 16);
+#else
+    const ff_run_t *run = &runs[start];
+    while (FF_READ_U16(&run->last) < count) {
         run = &run[1];
-        place.knot++;
-        last = FF_READ_U16(&run->last);
     }
-    place.share = ff_run_value(run, last - count);
+    place.knot = (uint_fast8_t)(run - runs);
+    place.share = ff_run_value(run, FF_READ_U16(&run->last) - count);
+#endif
     return place;
 }
 

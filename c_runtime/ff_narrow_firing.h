@@ -21,7 +21,7 @@ typedef struct {
 } ff_degree_t;
 
 /* Lists the terms that are above zero, and returns how many. The last side starts past every count. */
-FF_SHARED uint8_t ff_find_degrees(const ff_side_t *sides, uint8_t start, ff_word_t count, ff_degree_t *found)
+FF_SHARED uint8_t ff_find_degrees(const ff_side_t *sides, uint_fast8_t start, ff_word_t count, ff_degree_t *found)
 {
     uint8_t total = 0u;
     ff_degree_t *next = found;
@@ -52,7 +52,7 @@ typedef struct {
     uint8_t term;
 } ff_fine_degree_t;
 
-FF_SHARED uint8_t ff_fine_find_degrees(const ff_fine_side_t *sides, uint8_t start, ff_word_t count,
+FF_SHARED uint8_t ff_fine_find_degrees(const ff_fine_side_t *sides, uint_fast8_t start, ff_word_t count,
                                        ff_fine_degree_t *found)
 {
     uint8_t total = 0u;
@@ -132,10 +132,15 @@ FF_INLINE void ff_empty(ff_load_t *load)
     load->mass = 0u;
 }
 
-FF_SHARED void ff_add_mass(ff_load_t *load, ff_word_t mass, ff_word_t position)
+FF_INLINE void ff_add_mass_here(ff_load_t *load, ff_word_t mass, ff_word_t position)
 {
     load->mass += mass;
     load->moment = ff_add_product(load->moment, mass, position);
+}
+
+FF_SHARED void ff_add_mass(ff_load_t *load, ff_word_t mass, ff_word_t position)
+{
+    ff_add_mass_here(load, mass, position);
 }
 
 /* Adds a shape with two straight sides, from its foot up to `level`. `weight` is the level, or its zoomed form.
@@ -154,6 +159,28 @@ FF_SHARED void ff_add_band(ff_load_t *load, const uint16_t *band, ff_word_t leve
     const ff_word_t foot = ff_share_of(ff_next(&cursor), weight);
     ff_add_mass(load, body, body_at);
     ff_add_mass(load, foot, foot_at);
+}
+
+/* The band of a whole triangle, whose widths all follow from one. It reads a quarter of the base, and the
+ * two middles. */
+FF_INLINE void ff_add_triangle(ff_load_t *load, const uint16_t **cursor, ff_word_t level)
+{
+    const ff_word_t quarter = ff_next(cursor);
+    const ff_word_t foot = ff_share_of(quarter, level);
+    const ff_word_t body = ff_share_of(quarter + (2u * (quarter - foot)), level);
+    const ff_word_t foot_at = ff_next(cursor);
+    ff_add_mass_here(load, foot, foot_at);
+    ff_add_mass_here(load, body, ff_between(foot_at, ff_next(cursor), level));
+}
+
+/* The band of a triangle with equal sides and its tip at level 1/2, which is what neighbours in a partition
+ * have in common. It reads the base and the middle. */
+FF_INLINE void ff_add_wedge(ff_load_t *load, const uint16_t *wedge, ff_word_t level)
+{
+    const uint16_t *cursor = wedge;
+    const ff_word_t base = ff_next(&cursor);
+    const ff_word_t mass = ff_share_of(base - ff_share_of(base, level), level);
+    ff_add_mass_here(load, mass, ff_next(&cursor));
 }
 
 /* A sampled shape has a step for each distinct degree among its samples, in rising order. Clipped at a level,

@@ -9,13 +9,13 @@ import numpy as np
 
 from fuzzyforge.codegen.interface import Field
 from fuzzyforge.codegen.narrow.fixed import ONE, WORD_MAX, require
-from fuzzyforge.tuner.arrays import Floats
+from fuzzyforge.tuner.arrays import Floats, Ints
 from fuzzyforge.tuner.model import Input, Term
 
 # Degrees that differ by less than this differ only by float rounding.
 SAME = 1e-9
-# Fewer runs than this are quicker to walk than to look up.
-INDEXED_RUNS = 4
+# A search that takes this many steps on average is worth a better start.
+LONG_WALK = 0.75
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,15 @@ class Axis:
         return self.field.raw_max - self.field.raw_min
 
     @property
+    def ends_on_counts(self) -> bool:
+        return all(self.field.position(end) % 1 == 0 for end in (self.field.low, self.field.high))
+
+    @property
+    def wraps_after(self) -> int:
+        """In 16 bits, a reading below the range wraps to a count above this."""
+        return self.field.limits[1] - self.field.raw_min
+
+    @property
     def can_be_below(self) -> bool:
         return self.field.raw_min > self.field.limits[0]
 
@@ -42,19 +51,34 @@ class Axis:
 
 @dataclass(frozen=True)
 class Index:
-    """`starts[count >> shift]` is where a search may begin, so its cost does not grow with the terms."""
+    """Where a search may begin, so that its cost does not grow with the terms.
+
+    That is `starts[count >> shift]`, or `(count >> shift) * pace >> 8` where a guess is as good as a table.
+    """
 
     shift: int
-    starts: tuple[int, ...]
+    pace: int = 0
+    starts: tuple[int, ...] = ()
+
+    @property
+    def flash(self) -> int:
+        return len(self.starts) + 14 if self.starts else 8
 
 
-def plan_index(lasts: Sequence[int], top: int) -> Index | None:
+def plan_index(lasts: Sequence[int], top: int) -> Index:
     require(len(lasts) < 256)
-    if len(lasts) < INDEXED_RUNS:
-        return None
-    shift = max(top // (3 * len(lasts)), 0).bit_length()
-    buckets = np.arange((top >> shift) + 1) << shift
-    return Index(shift, tuple(np.searchsorted(np.maximum.accumulate(lasts), buckets).tolist()))
+
+    def starts(shift: int) -> Ints:
+        return np.searchsorted(np.maximum.accumulate(lasts), np.arange((top >> shift) + 1) << shift)
+
+    shift = max(top.bit_length() - 8, 0)
+    exact = starts(shift)
+    guesses = np.arange(256)[:, None] * np.arange(len(exact)) >> 8
+    pace = 0 if exact.mean() < LONG_WALK else int(np.flatnonzero((guesses <= exact).all(axis=1))[-1])
+    if (exact - guesses[pace]).mean() < LONG_WALK:
+        return Index(shift, pace)
+    shift = (top // (3 * len(lasts))).bit_length()
+    return Index(shift, starts=tuple(starts(shift).tolist()))
 
 
 @dataclass(frozen=True)
@@ -90,7 +114,7 @@ class Knots(Axis):
     degrees: Floats
     labels: tuple[str, ...]
     runs: tuple[Run, ...]
-    index: Index | None
+    index: Index
     # The most by which a share is off, in units of 2^-16.
     error: float
     form = "knots"
@@ -101,7 +125,7 @@ class Knots(Axis):
 
     @property
     def flash(self) -> int:
-        return 8 * len(self.runs) + (len(self.index.starts) + 14 if self.index else 0) + 56
+        return 8 * len(self.runs) + self.index.flash + 56
 
 
 def plan_knots(variable: Input, field: Field) -> Knots:
@@ -148,7 +172,7 @@ class Sides(Axis):
     """Any straight-sided terms. Count 0 and count `top + 2` stand for the two ends of the range."""
 
     sides: tuple[Side, ...]
-    index: Index | None
+    index: Index
     # The sets of terms that are above zero together.
     company: tuple[tuple[int, ...], ...]
     # The greatest degree is never below `floor`, and the degrees never sum to more than `total`.
@@ -166,7 +190,7 @@ class Sides(Axis):
 
     @property
     def flash(self) -> int:
-        return 12 * len(self.sides) + (len(self.index.starts) + 14 if self.index else 0) + 70
+        return 12 * len(self.sides) + self.index.flash + 70
 
 
 def plan_sides(variable: Input, field: Field, is_fine: bool) -> Sides:

@@ -136,6 +136,8 @@ class _View:
         self._conjunction = grid.block.conjunction
         self._rules = grid.rules[np.ix_(*(reading.order for reading in readings))]
         self._weights = np.array([*(rule.weight for rule in controller.rules), 1.0])[self._rules]
+        # Two rules differ in some input, whose degrees sum to at most 1, so one of them is at most 1/2.
+        self.is_halved = all(reading.total < 1 + SAME for reading in readings)
         self.most = math.prod(reading.most for reading in readings)
 
     @property
@@ -194,7 +196,11 @@ def _plan_output(
             output, field, {each.term for index, each in concluded.items() if controller.rules[index].weight}
         )
         names = [term.name for term in shapes.terms]
-        plan = shapes.plan(views[0].company(output, names) if len(views) == 1 else [set(names)], is_fine)
+        plan = shapes.plan(
+            views[0].company(output, names) if len(views) == 1 else [set(names)],
+            is_fine,
+            len(views) == 1 and views[0].is_halved,
+        )
     else:
         most, total = sum(view.most for view in views), sum(view.total for view in views)
         plan = plan_average(controller, interface, output, field, most, max(total, 1.0))

@@ -53,6 +53,10 @@ class Blend:
     offset: int
     halves: tuple["Blend", ...] = ()
 
+    @property
+    def stride(self) -> int:
+        return self.halves[1].offset - self.offset
+
 
 @dataclass(frozen=True)
 class Table:

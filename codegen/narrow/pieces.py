@@ -6,7 +6,7 @@ triple's, and so on. Each of those is a fixed shape, so only its clipping level 
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -50,6 +50,21 @@ class Band:
     def area(self) -> float:
         height = self.top - self.floor
         return height * (self.width - height * self.lean / 2)
+
+    @property
+    def is_triangle(self) -> bool:
+        return self.floor == 0 and abs(self.width - self.lean) < 0.01
+
+    @property
+    def is_wedge(self) -> bool:
+        return self.floor == 0 and max(abs(self.width - self.left_lean), abs(self.width - self.right_lean)) < 0.01
+
+    def short_words(self, gain: float) -> tuple[int, ...]:
+        """As ff_add_triangle and ff_add_wedge read them."""
+        _, _, middle, upper_middle, _ = self.words(gain)
+        if self.is_wedge:
+            return word(self.width * gain), middle
+        return word(self.width * gain / 4), middle, upper_middle
 
     def words(self, gain: float) -> tuple[int, ...]:
         """As ff_add_band reads them."""
@@ -121,11 +136,20 @@ class Centroid:
     # Terms overlap only their neighbours, so each has one row, and no search is needed.
     is_chain: bool
     has_floors: bool
+    # A chain of whole triangles that cross at level 1/2, which has shorter rows and cheaper arithmetic.
+    is_partition: bool
+    # No two terms are ever above level 1/2 together.
+    is_halved: bool
     form = "centroid"
 
     @property
     def rows(self) -> list[list[tuple[str, tuple[int, ...]]]]:
         """Per term: the label and words of each of its rows in the C's table."""
+        if self.is_partition:
+            return [
+                [(own.label, own.words), *([(each.label, each.words) for each in rest] or [("", (0, 0))])]
+                for own, *rest in self.pieces
+            ]
         if self.is_chain:
             blank = (0,) * len(self.pieces[0][0].words)
             return [
@@ -217,7 +241,7 @@ class Shapes:
                 bands.append(Band(floor, min(top, tip), left, right, left_lean, right_lean))
         return bands
 
-    def plan(self, company: Sequence[set[str]], is_fine: bool) -> Centroid:
+    def plan(self, company: Sequence[set[str]], is_fine: bool, is_halved: bool) -> Centroid:
         """`company` holds the sets of terms that can fire together, whose total mass must fit 16 bits."""
         # A zoomed mass is a level of at most 1 times a mean width, so it is bounded by the width at the foot.
         sizes = [(shape.width * (shape.floor == 0) if is_fine else shape.area) for _, shape in self._pieces]
@@ -232,13 +256,25 @@ class Shapes:
             sum(shape.area for members, shape in self._pieces if members == (term,)) for term in range(len(self.terms))
         ]
         require(min(own_areas) * gain >= LIGHTEST + 32 * len(self._pieces))
+        # A shape no taller than its level and no narrower than a term has its centroid this far inside.
+        spacing = 1 if self._output.sampling is None else abs(np.diff(self._position(self._places[:2])).item())
+        is_inside = (min(own_areas) - 1) * spacing / 2 > 2 * SLACK
+        ruler = replace(self.ruler, floor=None, ceiling=None) if is_inside else self.ruler
         depth = max(len(members) for members, _ in self._pieces)
+        is_partition = (
+            not is_fine
+            and all(
+                isinstance(shape, Band) and (shape.is_triangle if len(members) == 1 else shape.is_wedge)
+                for members, shape in self._pieces
+            )
+            and all(members[-1] - members[0] <= 1 for members, _ in self._pieces)
+        )
         groups: list[list[Piece]] = [[] for _ in self.terms]
         steps, at = [], 0
         for members, shape in self._pieces:
             label = " with ".join(self.terms[member].name for member in members)
             if isinstance(shape, Band):
-                words = shape.words(gain)
+                words = shape.short_words(gain) if is_partition else shape.words(gain)
             else:
                 stairs = shape.steps(gain, is_fine)
                 size = len(stairs[0])
@@ -258,7 +294,16 @@ class Shapes:
             and all(group[0].top == WORD_MAX for group in groups)
         )
         names_in_order = tuple(term.name for term in self.terms)
-        return Centroid(self.ruler, names_in_order, tuple(map(tuple, groups)), tuple(steps), is_chain, has_floors)
+        return Centroid(
+            ruler,
+            names_in_order,
+            tuple(map(tuple, groups)),
+            tuple(steps),
+            is_chain,
+            has_floors,
+            is_partition,
+            is_halved,
+        )
 
 
 def _extent(shape: Band | Samples) -> tuple[float, float]:
