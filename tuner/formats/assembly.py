@@ -1,7 +1,7 @@
 """What the readers share in putting a controller together."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from fuzzyforge.tuner.errors import InputError
@@ -26,6 +26,10 @@ def check_limit(what: str, count: int) -> None:
     """Readers call it as they go, so that a file past a limit is refused before the work is done."""
     if count > _LIMITS[what]:
         raise InputError(f"there are more {what} than the limit of {_LIMITS[what]}")
+
+
+def distinct(name: str, taken: Collection[str]) -> str:
+    return name if name not in taken else distinct(f"{name}_{len(taken) + 1}", taken)
 
 
 def usual_conjunction(kind: str) -> str:

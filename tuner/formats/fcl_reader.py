@@ -25,6 +25,8 @@ def read_fcl(source: Source) -> Controller:
     )
     fuzzified, defuzzified = _variable_blocks(source, function)
     inputs = [read_input(source, block) for block in fuzzified]
+    if idle := [block for block in fuzzified if not block.terms]:
+        source.note(idle[0].line, f"inputs without terms have no effect: {', '.join(block.name for block in idle)}")
     outputs = [read_output(source, block, len(inputs)) for block in defuzzified]
     ruled = [(each, _rule_block(source, each, inputs, outputs, is_standard)) for each in parts["ruleblock"]]
     outputs = [_aggregated(source, output, block, ruled) for output, block in zip(outputs, defuzzified, strict=True)]

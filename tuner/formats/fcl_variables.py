@@ -31,8 +31,6 @@ def choice(source: Source, block: Block, key: str, meanings: Mapping[str, str]) 
 
 
 def read_input(source: Source, block: Block) -> Input:
-    if not block.terms:
-        source.note(block.line, f'input "{block.name}" has no terms, so it has no effect')
     with source.at(block.line):
         check_limit("terms", len(block.terms))
         terms = [

@@ -7,7 +7,7 @@ from typing import Any
 
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.formats import fis_words as words
-from fuzzyforge.tuner.formats.assembly import assemble, check_limit, linear_term, spelled_term
+from fuzzyforge.tuner.formats.assembly import assemble, check_limit, distinct, linear_term, spelled_term
 from fuzzyforge.tuner.formats.source import Source, look_up, parse_count, parse_number
 from fuzzyforge.tuner.model import And, Controller, Input, Is, Or, Output, Rule, RuleBlock, Term, Variable
 from fuzzyforge.tuner.text import excerpt
@@ -145,18 +145,13 @@ def _numbers(text: str) -> list[float]:
     return [parse_number(word) for word in re.split(r",\s+|\s+" if " " in text.strip() else ",", text.strip()) if word]
 
 
-def _distinct(name: str, taken: Collection[str]) -> str:
-    """Rules go by number, so MATLAB lets names repeat."""
-    return name if name not in taken else _distinct(f"{name}_{len(taken) + 1}", taken)
-
-
 def _variable_fields(section: _Section, side: str, earlier: Collection[Variable], inputs: int) -> dict[str, Any]:
     source = section.source
     terms: dict[str, Term] = {}
     for line, text in section.members:
         with source.at(line):
             term = _term(text, f"mf{len(terms) + 1}", inputs)
-        if (name := _distinct(term.name, terms)) != term.name:
+        if (name := distinct(term.name, terms)) != term.name:
             source.note(line, f'a second term is named "{term.name}", so this one is "{name}"')
         terms[name] = replace(term, name=name)
     section.check_count("NumMFs", len(terms))
@@ -165,7 +160,7 @@ def _variable_fields(section: _Section, side: str, earlier: Collection[Variable]
         if not (found := re.fullmatch(r"\[(.*)\]", text)) or len(ends := _numbers(found[1])) != 2 or ends[0] >= ends[1]:
             raise InputError(f"this {side} needs a range that rises, as in Range=[0 10]")
     line, stated = section.setting("Name")
-    if (name := _distinct(stated or f"{side}{len(earlier) + 1}", [each.name for each in earlier])) != stated:
+    if (name := distinct(stated or f"{side}{len(earlier) + 1}", [each.name for each in earlier])) != stated:
         source.note(line, f'this {side} has no name of its own, so it is "{name}"')
     return {"name": name, "range": tuple(ends), "terms": tuple(terms.values())}
 
@@ -244,7 +239,7 @@ class _Rules:
     def _add(self, index: int, term: Term) -> Is:
         output = self._outputs[index]
         if (index, term) not in self._added:
-            name = self._added[index, term] = _distinct(term.name, output.term_index)
+            name = self._added[index, term] = distinct(term.name, output.term_index)
             self._outputs[index] = replace(output, terms=(*output.terms, replace(term, name=name)))
         return Is(output.name, self._added[index, term])
 

@@ -127,6 +127,9 @@ def _output(part: _Part, inputs: int) -> Output:
     line, text = part.setting("defuzzifier")
     with source.at(line):
         fields |= _defuzzifier_fields(text, fields["terms"])
+    if fields["kind"] == "tsukamoto" and any(term.shape in ("sigmoid", "concave") for term in fields["terms"]):
+        cause = "here a rule's point stops at the ends of the range, and in fuzzylite it does not"
+        source.note(part.line, f'"{part.name}" has Tsukamoto terms with endless tails; {cause}')
     line, text = part.setting("default")
     with source.at(line):
         value, _, marker = (each.strip() for each in text.partition("|"))
