@@ -33,17 +33,15 @@ class Survey:
 
 
 def survey(controller: Controller, axes: Sequence[Axis]) -> Survey:
-    size = len(controller.rules) * len(controller.inputs) + sum(
-        _samples(controller, each) for each in controller.outputs
-    )
-    budget = min(max(WORK // size, ROWS[0]), ROWS[1])
+    affordable = affordable_rows(controller)
+    budget = min(max(affordable, ROWS[0]), ROWS[1])
     evaluator, random = Evaluator(controller), np.random.default_rng(0)
     rows = _starting_rows(axes, budget, random)
     # The best row so far for each goal: every output's least value, then every output's greatest.
     goals = np.arange(2 * len(controller.outputs))
     leaders, records = np.tile(rows[0], (len(goals), 1)), np.full(len(goals), -np.inf)
     silent: list[list[float] | None] = [None] * len(controller.outputs)
-    for _ in range(1 + min(CLIMBS, WORK // size)):
+    for _ in range(1 + min(CLIMBS, affordable)):
         result = evaluator(rows)
         for index in np.flatnonzero(~result.fired.all(axis=0)):
             silent[index] = silent[index] or rows[result.fired[:, index].argmin()].tolist()
@@ -56,6 +54,12 @@ def survey(controller: Controller, axes: Sequence[Axis]) -> Survey:
         rows = _neighbours(axes, leaders[improved], budget // 2, random)
     lows, highs = records.reshape(2, -1).tolist()
     return Survey([(-low, high) if high > -np.inf else None for low, high in zip(lows, highs, strict=True)], silent)
+
+
+def affordable_rows(controller: Controller) -> int:
+    """About how many rows the evaluator gets through in some milliseconds."""
+    samples = sum(_samples(controller, output) for output in controller.outputs)
+    return WORK // (len(controller.rules) * len(controller.inputs) + samples)
 
 
 def _samples(controller: Controller, output: Output) -> int:
