@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 def interface_lines(interface: "Interface") -> list[str]:
     sides = (("in", interface.inputs), ("out", interface.outputs))
-    rows = [_field_cells(side, field) for side, fields in sides for field in fields]
+    rows = [field_cells(side, field) for side, fields in sides for field in fields]
     return [f"Interface: {interface.name}_eval(&in, &out)", *columns(rows)]
 
 
-def _field_cells(side: str, field: "Field") -> list[str]:
+def field_cells(side: str, field: "Field") -> list[str]:
     unit = f" {field.unit}" if field.unit else ""
     per_unit = 1 / field.scale
     step = f"1/{per_unit:.0f}" if per_unit > 1 and per_unit.is_integer() else f"{field.scale:.6g}"

@@ -112,7 +112,7 @@ def describe_input(interface: Interface, counts: tuple[int, ...]) -> str:
 def describe_failure(interface: Interface, tolerance: float, point: Point) -> str:
     lines = [f"the C differs from the controller at {describe_input(interface, point.counts)}"]
     if point.flags != point.expected_flags:
-        lines.append(f"  flags: C {_flag_names(point.flags)}, float {_flag_names(point.expected_flags)}")
+        lines.append(f"  flags: C {flag_names(point.flags)}, float {flag_names(point.expected_flags)}")
     for index, output in enumerate(interface.outputs):
         count, expected, allowed = point.outputs[index], point.expected[index], output.allowed_error(tolerance)
         difference = abs(count * output.scale + output.offset - expected)
@@ -133,7 +133,7 @@ def _value(described: Field, count: int) -> str:
     return f"{float(described.to_real(count)):.8g} (count {count})"
 
 
-def _flag_names(flags: int) -> str:
+def flag_names(flags: int) -> str:
     if flags > CLAMPED | NO_RULE | FAULT:
         return str(flags)
     return " | ".join(name for bit, name in _FLAG_NAMES.items() if flags & bit) or "OK"
