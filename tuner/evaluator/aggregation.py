@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats, Ints
+from fuzzyforge.tuner.evaluator.logic import caps_strengths
 from fuzzyforge.tuner.evaluator.strengths import Firing
 from fuzzyforge.tuner.evaluator.variants import Lookup
 from fuzzyforge.tuner.model import Controller, Output
@@ -28,6 +29,7 @@ class Conclusions:
     ) -> None:
         self._count = len(output.terms)
         self._merge = AGGREGATIONS[output.aggregation or "sum"]
+        self._is_capped = caps_strengths(controller, output)
         terms = np.full((1 if varied is None else len(varied), len(controller.rules) + 1), self._count)
         self._hedged: dict[tuple[str, ...], list[int]] = {}
         for index, conclusion in controller.conclusions(output).items():
@@ -41,7 +43,7 @@ class Conclusions:
         self._terms = Lookup(terms)
 
     def activate(self, firing: Firing) -> Activation:
-        strengths = firing.strengths
+        strengths = np.minimum(firing.strengths, 1) if self._is_capped else firing.strengths
         for hedges, rules in self._hedged.items():
             applies = np.isin(firing.rules, rules) & (firing.strengths > 0)
             strengths = np.where(applies, hedge(hedges, np.minimum(strengths, 1)), strengths)

@@ -8,16 +8,12 @@ import numpy as np
 from fuzzyforge.tuner.arrays import Floats, Ints
 from fuzzyforge.tuner.evaluator.aggregation import Conclusions
 from fuzzyforge.tuner.evaluator.exact_centroid import OrderedTrapezoids, Polylines
+from fuzzyforge.tuner.evaluator.logic import implications
 from fuzzyforge.tuner.evaluator.sampled import defuzzify, sample_places
 from fuzzyforge.tuner.evaluator.strengths import Firing
 from fuzzyforge.tuner.evaluator.variants import TermParameters, trapezoids
 from fuzzyforge.tuner.model import Controller, Output
 from fuzzyforge.tuner.model.operators import AGGREGATIONS, IMPLICATIONS
-
-
-def implications(controller: Controller, output: Output) -> list[str]:
-    blocks = [controller.rule_blocks[index] for index in controller.conclusions(output)] or controller.blocks
-    return sorted({block.implication for block in blocks})
 
 
 def has_closed_form(controller: Controller, output: Output) -> bool:
@@ -83,7 +79,7 @@ class SampledOutput:
             for term, strength in self._activated(conclusions, firings, shape):
                 samples, degrees = self._terms[term]
                 joined[samples] = aggregate(joined[samples], IMPLICATIONS[implication](degrees, strength))
-        return defuzzify(self._output.defuzzifier, joined, self._places, self._weights)
+        return defuzzify(self._output, joined, self._places, self._weights)
 
     def _activated(
         self, conclusions: Conclusions, firings: Sequence[Firing], shape: tuple[int, int]

@@ -2,24 +2,34 @@
 
 import numpy as np
 
-from fuzzyforge.tuner.arrays import Floats
-from fuzzyforge.tuner.model import Output
+from fuzzyforge.tuner.arrays import Bools, Floats
+from fuzzyforge.tuner.model import Output, Sampling
 
 QUADRATURE_CELLS = 512
 # Samples this close to the greatest, relative to it, differ only by rounding.
 TIE = 1e-12
+# The same where terms are added up, so that slopes which cancel still give a plateau.
+SUMMED_TIE = 1e-7
+
+
+def tie_of_maxima(output: Output) -> float:
+    return TIE if output.aggregation == "max" else SUMMED_TIE
+
+
+def stated_places(output: Output, sampling: Sampling) -> Floats:
+    places = sampling.places(*output.range)
+    # A corner that rounding has moved off a sample would decide whether a vertical edge counts.
+    for landmark in {x for term in output.terms for x in term.landmarks}:
+        places[np.abs(places - landmark) <= TIE * output.span] = landmark
+    return places
 
 
 def sample_places(output: Output) -> tuple[Floats, Floats]:
     """Places and their weights: the stated sampling, or a quadrature where an integral has no closed form."""
+    if output.sampling is not None:
+        return stated_places(output, output.sampling), np.ones(output.sampling.count)
     low, high = output.range
     landmarks = np.array([x for term in output.terms for x in term.landmarks])
-    if output.sampling is not None:
-        places = output.sampling.places(low, high)
-        # A corner that rounding has moved off a sample would decide whether a vertical edge counts.
-        for landmark in landmarks:
-            places[np.abs(places - landmark) <= TIE * output.span] = landmark
-        return places, np.ones(len(places))
     # A term clipped low rises to its clip in a sliver beside its foot, so cells shrink towards landmarks.
     slivers = output.span / QUADRATURE_CELLS * np.array([-1 / 4, -1 / 16, 0, 1 / 16, 1 / 4])
     edges = np.concatenate([np.linspace(low, high, QUADRATURE_CELLS + 1), np.add.outer(landmarks, slivers).ravel()])
@@ -29,20 +39,44 @@ def sample_places(output: Output) -> tuple[Floats, Floats]:
     return gauss_points.ravel(), np.repeat(half, 2)
 
 
-def defuzzify(method: str, shape: Floats, places: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def defuzzify(output: Output, shape: Floats, places: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The value and the area, from a (sample, variant, row) shape."""
     flat = shape.reshape(len(places), -1)
-    area, moment = np.array([weights, weights * (places - places[0])]) @ flat
-    if method == "centroid":
+    if output.defuzzifier == "centroid":
+        area, moment = np.array([weights, weights * (places - places[0])]) @ flat
         value = places[0] + moment / area
-    elif method == "bisector":
-        value = places[np.argmax(np.cumsum(flat, axis=0) >= area / 2, axis=0)]
+    elif output.defuzzifier == "bisector":
+        assert output.sampling is not None
+        value, area = _bisector(flat, places, output.sampling.placement)
     else:
-        is_top = flat >= flat.max(axis=0) * (1 - TIE)
-        if method == "mean_of_maximum":
-            value = places @ is_top / is_top.sum(axis=0)
-        elif method == "smallest_of_maximum":
-            value = places[np.argmax(is_top, axis=0)]
-        else:
-            value = places[::-1][np.argmax(is_top[::-1], axis=0)]
+        area = flat.max(axis=0)
+        value = _among(output.defuzzifier, places, flat >= area * (1 - tie_of_maxima(output)))
     return value.reshape(shape.shape[1:]), area.reshape(shape.shape[1:])
+
+
+def _bisector(flat: Floats, places: Floats, placement: str) -> tuple[Floats, Floats]:
+    """Each placement belongs to one tool, and has that tool's bisector."""
+    if placement == "starts":
+        # jFuzzyLogic leaves out the end samples, and takes the first sample that passes half.
+        flat = flat.copy()
+        flat[[0, -1]] = 0
+    running = np.cumsum(flat, axis=0)
+    area = running[-1]
+    if placement == "midpoints":
+        # fuzzylite averages the samples up to which the area is nearest to half.
+        distance = np.abs(running - area / 2)
+        return _among("mean_of_maximum", places, distance <= distance.min(axis=0) + area * TIE), area
+    # MATLAB takes the first sample that reaches half.
+    half = area / 2 * (1 - TIE if placement == "ends" else 1 + TIE)
+    return places.take(np.count_nonzero(running < half, axis=0), mode="clip"), area
+
+
+def _among(method: str, places: Floats, is_chosen: Bools) -> Floats:
+    value: Floats
+    if method == "mean_of_maximum":
+        value = places @ is_chosen / np.count_nonzero(is_chosen, axis=0)
+    elif method == "smallest_of_maximum":
+        value = places[np.argmax(is_chosen, axis=0)]
+    else:
+        value = places[::-1][np.argmax(is_chosen[::-1], axis=0)]
+    return value

@@ -1,0 +1,150 @@
+"""A Mamdani output whose shape is worked out sample by sample."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+
+import numpy as np
+
+from fuzzyforge.codegen.wide.axes import Frame
+from fuzzyforge.codegen.wide.curves import Curve, fit_curve, term_function
+from fuzzyforge.codegen.wide.numbers import AND_FUNCTIONS, OR_FUNCTIONS, Precision, Unsigned
+from fuzzyforge.codegen.wide.quadrature import Panel, plan_panels
+from fuzzyforge.codegen.wide.stage import Stage, Target
+from fuzzyforge.tuner.arrays import Floats
+from fuzzyforge.tuner.errors import InputError
+from fuzzyforge.tuner.evaluator.sampled import TIE, stated_places, tie_of_maxima
+from fuzzyforge.tuner.model import Output, Term
+
+# Up to this many bytes every sample is stored, which is several times faster than a curve.
+STORED_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class StoredTerm:
+    label: str
+    first: int
+    last: int
+    # Where its degrees start in the output's table.
+    start: int
+    degrees: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampledStage(Stage):
+    sample_count: int
+    stored: tuple[StoredTerm, ...]
+    # Per panel: its last sample, its cells' width, and the place of sample 0 and the step in 2^-bits of a place.
+    panels: tuple[tuple[int, str, int, int], ...]
+    aggregation: str
+    # Each implication's C function, and the first target that is beyond it.
+    implications: tuple[tuple[str, int], ...]
+    # How many targets or rules can be active at once.
+    capacity: Unsigned
+    # Each target's greatest degree, where the maximum follows from those alone.
+    peaks: tuple[str, ...]
+    # Otherwise a sample ties with the greatest when it is at least this share of it.
+    tie: str
+
+    @property
+    def stored_count(self) -> Unsigned:
+        return Unsigned(sum(len(term.degrees) for term in self.stored))
+
+    @property
+    def last_sample(self) -> int:
+        return self.sample_count - 1
+
+
+def sampled_merge(output: Output, targets: Sequence[Target]) -> str | None:
+    """How rules that share a term can be merged before it is shaped, if they can."""
+    if output.aggregation == "max":
+        return "max"
+    is_linear = output.aggregation in ("sum", "bounded") and all(each.implication == "product" for each in targets)
+    return "sum" if is_linear else None
+
+
+def plan_sampled(
+    output: Output, targets: tuple[Target, ...], frame: Frame, firing: int, tolerance: float
+) -> SampledStage | None:
+    """None if no term is above zero at any sample."""
+    precision = frame.precision
+    panels, places = _samples(output, targets, tolerance)
+    if len(places) > precision.word_max:
+        raise InputError(f'the exact centroid of "{output.name}" needs {len(places)} samples; state a sampling')
+    finds_top = output.defuzzifier.endswith("maximum") and output.aggregation == "max"
+    degrees = [target.term.degree(places) for target in targets]
+    if finds_top:
+        degrees = [_with_clear_top(each, precision) for each in degrees]
+    stored = _stored(targets, degrees, precision)
+    size = 2 * precision.word_bytes * sum(len(term.degrees) for term in stored)
+    if size == 0:
+        return None
+    # A fitted curve would break the ties between samples on which the other methods turn.
+    must_store = output.defuzzifier != "centroid" and not all(target.term.corners for target in targets)
+    curves: list[Curve] = []
+    if size > STORED_BYTES and not must_store:
+        stored, size = [], 0
+        curves = [_curve(output, target.term, panels, places, precision) for target in targets]
+    merge = sampled_merge(output, targets)
+    kinds = [(AND_FUNCTIONS[name], len(list(run))) for name, run in groupby(each.implication for each in targets)]
+    return SampledStage(
+        template="wide_sampled.j2",
+        frame=frame,
+        targets=targets,
+        merge=OR_FUNCTIONS[merge] if merge else None,
+        size=size + precision.word_bytes * (7 * len(panels) + 3 * len(targets) + 300),
+        curves=tuple(curves),
+        sample_count=len(places),
+        stored=tuple(stored),
+        panels=_panel_rows(panels, frame),
+        aggregation=OR_FUNCTIONS[output.aggregation or "max"],
+        implications=tuple(zip((name for name, _ in kinds), accumulate(count for _, count in kinds), strict=True)),
+        capacity=Unsigned(len(targets) if merge else max(firing, 1)),
+        peaks=tuple(precision.literal(each.max()) for each in degrees if finds_top),
+        tie=precision.literal(1 - tie_of_maxima(output)),
+    )
+
+
+def _samples(output: Output, targets: Sequence[Target], tolerance: float) -> tuple[list[Panel], Floats]:
+    if output.sampling is None:
+        panels = plan_panels(output, targets, tolerance)
+        return panels, np.concatenate([panel.places for panel in panels])
+    places = stated_places(output, output.sampling)
+    step = (places[-1] - places[0]) / (len(places) - 1)
+    return [Panel(places[0] - step / 2, step, len(places))], places
+
+
+def _with_clear_top(degrees: Floats, precision: Precision) -> Floats:
+    """Keeps rounding from making or breaking a tie with the term's greatest degree."""
+    peak = degrees.max()
+    return np.where(degrees >= peak * (1 - TIE), peak, np.minimum(degrees, peak * (1 - 2.0 ** (2 - precision.bits))))
+
+
+def _stored(targets: Sequence[Target], degrees: Sequence[Floats], precision: Precision) -> list[StoredTerm]:
+    stored, start = [], 0
+    for target, values in zip(targets, degrees, strict=True):
+        lit = np.flatnonzero(values).tolist()
+        first, last = (lit[0], lit[-1]) if lit else (1, 0)
+        literals = tuple(map(precision.literal, values[first : last + 1].tolist()))
+        stored.append(StoredTerm(target.term.name, first, last, start, literals))
+        start += len(literals)
+    return stored
+
+
+def _curve(output: Output, term: Term, panels: Sequence[Panel], places: Floats, precision: Precision) -> Curve:
+    marks = [x for x in term.landmarks if places[0] <= x <= places[-1]]
+    breaks = [*np.interp(marks, places, np.arange(len(places))), *accumulate((p.count for p in panels), initial=-0.5)]
+    function = term_function(term, (), places.__getitem__)
+    return fit_curve(f"{output.name} is {term.name}", function, len(places) - 1, breaks, bool(term.corners), precision)
+
+
+def _panel_rows(panels: Sequence[Panel], frame: Frame) -> tuple[tuple[int, str, int, int], ...]:
+    rows, first, bits = [], 0, frame.precision.bits
+    for panel in panels:
+        share = panel.step / (frame.high - frame.low)
+        step = round(math.ldexp(share * frame.precision.word_max, bits))
+        origin = round(math.ldexp(frame.exact_place(panel.start + panel.step / 2) + 0.5, bits)) - first * step
+        first += panel.count
+        rows.append((first - 1, frame.precision.literal(share), origin % (1 << 2 * bits), step))
+    return tuple(rows)
