@@ -29,12 +29,13 @@ def term_chart(variable: Variable, before: Variable | None) -> Chart:
     old_terms = [term for term in before.terms if not term.is_consequent] if before else []
     has_moved = bool(old_terms) and tuple(old_terms) != variable.terms
     for term in old_terms * has_moved:
-        axes.plot(*_outline(variable, term), color=FAINT, linewidth=1, linestyle=(0, (3, 2)))
+        x, degree = _outline(variable, term)
+        axes.plot(x, _without_floor(degree), color=FAINT, linewidth=1, linestyle=(0, (3, 2)))
     names = []
     for index, term in enumerate(variable.terms):
         x, degree = _outline(variable, term)
         colour = PALETTE[index % len(PALETTE)]
-        axes.plot(x, degree, color=colour)
+        axes.plot(x, _without_floor(degree), color=colour)
         axes.fill(np.r_[x[0], x, x[-1]], np.r_[0, degree, 0], color=colour, alpha=0.09, linewidth=0)
         top = x[degree >= degree.max()]
         names.append(((top[0] + top[-1]) / 2, short(term.name, 14), colour))
@@ -50,6 +51,11 @@ def term_chart(variable: Variable, before: Variable | None) -> Chart:
     axes.set(xlim=variable.range, ylim=(0, 1.04), yticks=(0, 0.5, 1))
     state = ", with the terms from before tuning dashed" if has_moved else ", unchanged" if old_terms else ""
     return Chart(f"{type(variable).__name__} {variable.name}{state}", figure)
+
+
+def _without_floor(degree: Floats) -> Floats:
+    """Blanks the stretches at zero, which would colour the axis."""
+    return np.where(np.convolve(degree, np.ones(3))[1:-1] > 0, degree, np.nan)
 
 
 def _outline(variable: Variable, term: Term) -> tuple[Floats, Floats]:

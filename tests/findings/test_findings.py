@@ -113,7 +113,7 @@ def test_rules_with_one_condition_conflict_or_repeat():
     inputs = [variable("a", *THIRDS), variable("b", *THIRDS)]
     subject = controller(inputs, [*table(*inputs), rule({"b": "A", "a": "A"}, "high"), rule({"a": "B", "b": "B"})])
     assert messages(subject, "conflict") == [
-        "rules 1 and 10 disagree: if a is A and b is A then y is low and y is high"
+        "rules 1 and 10 disagree: if a is A and b is A then y is low or y is high"
     ]
     assert messages(subject, "duplicate") == ["rules 5 and 11 say the same: if a is B and b is B then y is low"]
 

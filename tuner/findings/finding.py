@@ -23,20 +23,20 @@ class Finding:
         return {"kind": self.kind, "message": self.message, **self.details}
 
 
-def finding_lines(findings: Iterable[Finding], most: int = LISTED) -> list[str]:
+def finding_lines(findings: Iterable[Finding]) -> list[str]:
     """The first few findings of each kind, and how many more there are."""
     lines = []
     for kind, group in groupby(findings, key=lambda finding: finding.kind):
         texts = [str(finding) for finding in group]
-        if len(texts) > most + 1:
-            texts[most:] = [f"{kind}: and {len(texts) - most} more, which --json lists"]
+        if len(texts) > LISTED + 1:
+            texts[LISTED:] = [f"{kind}: and {len(texts) - LISTED} more, which --json lists"]
         lines += texts
     return lines
 
 
-def listed(items: Sequence[object], most: int = 6) -> str:
+def listed(items: Sequence[object], most: int = 6, word: str = "and") -> str:
     """`a, b and c`, or the first few and a count."""
     words = [str(item) for item in items]
     if len(words) > most + 1:
         words[most:] = [f"{len(words) - most} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    return f" {word} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -12,6 +12,7 @@ from fuzzyforge.tuner.model import Controller, Output
 from fuzzyforge.tuner.model.rules import spell
 
 MAX_GAPS = 24
+MAX_NAMED_INPUTS = 12
 # Steps of the search, over all outputs: about half a second.
 BUDGET = 2_000_000
 
@@ -111,7 +112,9 @@ def _gap(controller: Controller, outputs: list[Output], row: list[float], bounds
     whose = "" if len(outputs) == len(controller.outputs) else f" for {listed([spell(each.name) for each in outputs])}"
     place = "in places" if bounds is None else f"where {listed(bounds)}" if bounds else "anywhere"
     words = [f"{spell(name)}={_exact(value)}" for name, value in example.items()]
-    at = " ".join(words if len(words) <= 12 else [*words[:8], "..."])
+    if len(words) > MAX_NAMED_INPUTS:
+        named = [controller.input_index[stretch.name] for stretch in bounds or ()] or range(len(words))
+        words = [*(words[index] for index in named[:MAX_NAMED_INPUTS]), "..."]
     gives = [
         f"{spell(each.name)} keeps its last value" if each.hold else f"{spell(each.name)} is {each.resting_value:g}"
         for each in outputs
@@ -121,7 +124,7 @@ def _gap(controller: Controller, outputs: list[Output], row: list[float], bounds
         "example": example,
         "outputs": {output.name: None if output.hold else output.resting_value for output in outputs},
     }
-    return Finding("gap", f"no rule fires{whose} {place}; at {at}, {listed(gives)}", details)
+    return Finding("gap", f"no rule fires{whose} {place}; at {' '.join(words)}, {listed(gives)}", details)
 
 
 def opens_gap(before: Controller, after: Controller) -> bool:

@@ -71,7 +71,7 @@ def _repeats(controller: Controller, twins: list[int]) -> Iterator[Finding]:
                 duplicates[tuple(number for number, _ in holders)].append(str(holders[0][1]))
         if len(opinions) > 1:
             numbers = tuple(sorted(number for holders in opinions.values() for number, _ in holders))
-            conflicts[numbers].append(listed([holders[0][1] for holders in opinions.values()], 3))
+            conflicts[numbers].append(listed([holders[0][1] for holders in opinions.values()], 3, "or"))
     for numbers, claims in conflicts.items():
         message = f"rules {listed(numbers)} disagree: if {condition} then {'; '.join(claims)}"
         yield Finding("conflict", message, {"rules": list(numbers)})

@@ -98,7 +98,7 @@ def reach_findings(controller: Controller, seen: Survey) -> Iterator[Finding]:
         (least, most), (low, high) = extremes, output.range
         details = {"output": output.name, "reached": [least, most], "range": [low, high]}
         digits = 3 - math.floor(math.log10(max(output.span, most - least)))
-        reached = "..".join(f"{round(value, digits) + 0.0:.10g}" for value in extremes)
+        reached = "..".join(dict.fromkeys(f"{round(value, digits) + 0.0:.10g}" for value in extremes))
         name, declared = spell(output.name), f"its range {low:g}..{high:g}"
         if max(low - least, most - high) > EXCESS * output.span:
             overruns.append(Finding("overrun", f"the rules take {name} to {reached}, outside {declared}", details))
