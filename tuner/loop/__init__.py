@@ -1,0 +1,1 @@
+"""Closed-loop tuning: plants, scenarios, the simulator, costs, and the structures that are searched."""

@@ -54,33 +54,38 @@ class Law:
     def reset(self, measurement: Floats, output: Floats) -> None:
         self._spread_settings(measurement.shape)
         reading = clip(measurement, *self._loop.sensor.range)
-        self._lagged, self._filtered = reading, self._rate_source(np.zeros_like(reading), reading)
-        self._stale = self._broken(measurement)
         zero = np.zeros_like(reading)
+        self._reading, self._lagged, self._filtered = reading, reading, self._rate_source(zero, reading)
+        self._stale = self._broken(measurement)
         direct, _ = self._terms({"error": zero, "rate": zero, "measurement": reading, "setpoint": reading})
         self._integral = clip(output, *self._loop.actuator.range) - direct
 
     def step(self, setpoint: Floats, measurement: Floats) -> Floats:
         """The set-point must be within the sensor's range."""
         reading, broken = clip(measurement, *self._loop.sensor.range), self._broken(measurement)
+        lagged, filtered = self._lagged, self._filtered
         if self._stale is not None:
-            self._lagged = np.where(self._stale, reading, self._lagged)
-            self._filtered = np.where(self._stale, self._rate_source(np.zeros_like(reading), reading), self._filtered)
-        self._stale = broken
-        self._lagged = self._lagged + self._setpoint_share * (setpoint - self._lagged)
-        error = setpoint - reading - self._withheld * (setpoint - self._lagged)
-        lead = self._rate_source(error, reading) - self._filtered
-        self._filtered = self._filtered + self._filter_share * lead
+            # As far as the plant has moved unseen, it must be brought back as after a set-point step.
+            lagged = np.where(self._stale, clip(lagged + reading - self._reading, *self._loop.sensor.range), lagged)
+        lagged = lagged + self._setpoint_share * (setpoint - lagged)
+        error = setpoint - reading - self._withheld * (setpoint - lagged)
+        source = self._rate_source(error, reading)
+        if self._stale is not None:
+            filtered = np.where(self._stale, source, filtered)
+        lead = source - filtered
+        self._filtered, self._stale = filtered + self._filter_share * lead, broken
         error, rate = -error if self._loop.reverse else error, lead * self._lead_to_rate
         direct, growth = self._terms({"error": error, "rate": rate, "measurement": reading, "setpoint": setpoint})
-        before, (low, high) = self._integral, self._loop.actuator.range
-        room = np.minimum(before, low - direct), np.maximum(before, high - direct)
-        self._integral = clip(before + self._loop.sample_time * growth, *room)
-        output = clip(self._integral + direct, low, high)
-        if broken is None:
-            return output
-        self._integral = np.where(broken, before, self._integral)
-        return np.where(broken, self._loop.actuator.fault_value, output)
+        low, high = self._loop.actuator.range
+        room = np.minimum(self._integral, low - direct), np.maximum(self._integral, high - direct)
+        integral = clip(self._integral + self._loop.sample_time * growth, *room)
+        output: Floats = clip(integral + direct, low, high)
+        if broken is not None:
+            frozen = (self._reading, self._lagged, self._integral)
+            reading, lagged, integral = np.where(broken, frozen, (reading, lagged, integral))
+            output = np.where(broken, self._loop.actuator.fault_value, output)
+        self._reading, self._lagged, self._integral = reading, lagged, integral
+        return output
 
     def _spread_settings(self, shape: tuple[int, ...]) -> None:
         def lanes(read: Callable[[Loop], float]) -> Floats:
@@ -92,7 +97,11 @@ class Law:
         self._withheld = lanes(lambda loop: 1 - loop.setpoint_weight)
         self._filter_share = lanes(lambda loop: period / (period + loop.filter_time))
         self._lead_to_rate = self._filter_share * sign / period
-        gains = {"kp": lanes(lambda loop: loop.kp), "ki": lanes(lambda loop: loop.ki), "kd": lanes(lambda loop: loop.kd)}
+        gains = {
+            "kp": lanes(lambda loop: loop.kp),
+            "ki": lanes(lambda loop: loop.ki),
+            "kd": lanes(lambda loop: loop.kd),
+        }
         self._gains = {role: values for role, values in gains.items() if values.any()}
         wires = np.array([[wire.gain for wire in loop.inputs + loop.outputs] for loop in self._loops])
         wire_gains = wires.T[:, :, None] + np.zeros(shape)
