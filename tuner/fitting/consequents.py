@@ -5,7 +5,7 @@ that it uses, then its value in the middle of the ranges.
 """
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise, product
 
 import numpy as np
@@ -17,8 +17,10 @@ from fuzzyforge.tuner.evaluator.aggregation import Conclusions
 from fuzzyforge.tuner.fitting.constraints import Constraints
 from fuzzyforge.tuner.fitting.quadratic import Conditions
 from fuzzyforge.tuner.fitting.symmetry import mirror_rules
-from fuzzyforge.tuner.model import Controller
+from fuzzyforge.tuner.model import Controller, Input, Output
 from fuzzyforge.tuner.model.grids import Grid, rule_grids
+
+MOST_BOUNDED = 400
 
 
 class Consequents:
@@ -49,15 +51,10 @@ class Consequents:
         change[:, self.terms, self.factors] = (vectors - self.start) * self.half * self.is_free
         change[..., :-1] /= self._halves
         change[..., -1] -= change[..., :-1] @ self._middles
-        # Rounding keeps constants in order and opposite to each other, but would move a pin.
         is_plain = len(self.start) == len(self._original) and self.is_free.all()
-        precision = 1e-11 if constraints.pins or (constraints and not is_plain) else 1e-6
-        steps = precision * self._output.span / np.append(abs(self._ends).max(axis=0), 1.0)
-        tables = self._original + change
-        for factor, step in enumerate(steps):
-            rounded = np.round(tables[..., factor], -math.floor(math.log10(step))) + 0.0
-            is_unmoved = abs(change[..., factor]) < 1e-6 * step
-            tables[..., factor] = np.where(is_unmoved, self._original[:, factor], rounded)
+        is_exact = bool(constraints.pins or (constraints and not is_plain))
+        tables = tidied(self._original + change, self._controller.inputs, self._output, is_exact=is_exact)
+        tables = np.where(abs(change) <= 1e-13 * abs(self._original), self._original, tables)
         return [tables[:, index, -len(term.parameters) :] for index, term in enumerate(self._output.terms)]
 
     def design(self, rows: Floats, variants: Variants) -> Floats:
@@ -86,6 +83,9 @@ class Consequents:
         """Rows of `Conditions.at_least` that keep constants within their limits, and shared ones in their order."""
         unit, limits = np.eye(len(self.start)), self.limits()
         constants = np.flatnonzero(np.isfinite(limits[:, 0]))
+        if abs(limits[constants]).max(initial=1) > 1 + 1e-9 or len(constants) > MOST_BOUNDED:
+            # Tables that add up need constants beyond the range, and the output's clamp bounds their sum.
+            return []
         rows = [np.column_stack([unit, limits[:, 0]])[constants], -np.column_stack([unit, limits[:, 1]])[constants]]
         concluded = [conclusion.term for conclusion in self._controller.conclusions(self._output).values()]
         if len(set(concluded)) < len(concluded):
@@ -172,3 +172,13 @@ def cannot_guarantee(output: str, wish: str) -> InputError:
         f'"{output}" cannot be kept exactly {wish}. That takes a Sugeno controller with constants, product AND, '
         "strict partitions and full rule tables; other kinds ripple between their rules. Tune without --from to get one"
     )
+
+
+def tidied(numbers: Floats, inputs: Sequence[Input], output: Output, *, is_exact: bool) -> Floats:
+    """(..., slopes and constant) with no more digits than matter.
+
+    Rounding keeps constants in order and opposite to each other, but would move a pin: that takes `is_exact`.
+    """
+    sizes = [*(max(map(abs, variable.range)) for variable in inputs), 1.0]
+    decimals = [-math.floor(math.log10((1e-11 if is_exact else 2e-6) * output.span / size)) for size in sizes]
+    return np.stack([np.round(numbers[..., factor], each) + 0.0 for factor, each in enumerate(decimals)], axis=-1)

@@ -1,0 +1,139 @@
+"""Chooses a layout and its peaks on training rows, within a budget of work."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from fuzzyforge.tuner.arrays import Floats
+from fuzzyforge.tuner.fitting.layout import Layout
+from fuzzyforge.tuner.fitting.sketch import MOST_TABLE_INPUTS, PRICE, Limits, Sketch
+from fuzzyforge.tuner.fitting.smoothing import Moments, Smoothing
+from fuzzyforge.tuner.fitting.spacing import PLAIN_WARP, Spacing
+from fuzzyforge.tuner.fitting.surface import Ranking, Scaled, Surface, spaced
+
+P = lambda k, v: float(os.environ.get(k, v))
+RICH_FEATURES = int(P("RF", 260))
+MOST_FEATURES = int(P("MF", 420))
+# Layouts tried at once. It is fixed, so that the result does not depend on the cores.
+BATCH = 4
+GUESS_WORK = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    surface: Surface
+    moments: Moments
+    # Lower is better: the surprise of the rows, and the price of the layout's size.
+    score: float
+
+
+class StructureSearch:
+    """`on_better` hears of each allowed surface that beats those before it."""
+
+    def __init__(
+        self,
+        rows: Scaled,
+        spacings: Sequence[Spacing],
+        odd: bool,
+        threads: Executor,
+        on_better: Callable[[Trial], object],
+    ) -> None:
+        self.rows, self._spacings, self._odd, self._threads, self._on_better = rows, spacings, odd, threads, on_better
+        self.work = 0.0
+
+    def surface(self, layout: Layout, ranking: Ranking, warps: Floats, most: int = MOST_FEATURES) -> Surface:
+        features, logs = ranking.features(layout, self.rows.weights.sum(), min(most, 2 * len(self.rows) + 20))
+        return Surface(features, logs, ranking, warps, spaced(self._spacings, layout, warps))
+
+    def _scored(self, surface: Surface, moments: Moments) -> Trial:
+        price = PRICE * math.log(surface.layout.cost(moments.outputs)) * moments.rows * moments.outputs
+        return Trial(surface, moments, surface.surprise(moments) + price)
+
+    def trials(self, surfaces: Sequence[Surface]) -> list[Trial]:
+        self.work += sum(surface.work(len(self.rows)) + 400 for surface in surfaces)
+        return list(self._threads.map(lambda surface: self._scored(surface, surface.moments(self.rows)), surfaces))
+
+    def smoothed(self, trial: Trial, steps: int) -> Trial:
+        count = len(trial.surface.features)
+        self.work += trial.moments.outputs * (4000 + steps * (count**3 / 9000 + count**2 / 20))
+        return self._scored(trial.surface.smoothed(trial.moments, steps), trial.moments)
+
+    def rich(self, earlier: Surface | None = None) -> Trial:
+        """A fit with every input and no limit on size, which shows what matters and how the inputs are best spaced."""
+        inputs = len(self._spacings)
+        counts = tuple(min(spacing.most, {1: 32, 2: 20}.get(inputs, 12)) for spacing in self._spacings)
+        layout = Layout(counts, ((1 << inputs) - 1,), (1 << inputs) - 1)
+        ranking = Ranking((Smoothing(),) * len(self.rows.targets), inputs, self._odd)
+        warps = np.tile(PLAIN_WARP, (inputs, 1))
+        if earlier:
+            ranking, warps = earlier.ranking, earlier.warps
+        for most in (RICH_FEATURES,) if earlier else (60 + 8 * inputs, RICH_FEATURES * 2 // 3, RICH_FEATURES):
+            best = self.smoothed(self.trials([self.surface(layout, ranking, warps, most)])[0], 4)
+            if not earlier and most == RICH_FEATURES * 2 // 3:
+                best = self._blended(best)
+            ranking, warps = best.surface.ranking, best.surface.warps
+        return best
+
+    def _blended(self, best: Trial) -> Trial:
+        for axis in np.argsort(-self._energy_by_input(best), kind="stable")[:6]:
+            surface, tried = best.surface, []
+            for blend in (0.0, 1.0):
+                warps = surface.warps.copy()
+                warps[axis, 0] = blend
+                tried.append(replace(surface, warps=warps, peaks=spaced(self._spacings, surface.layout, warps)))
+            best = min(best, *self.trials(tried), key=lambda trial: trial.score)
+        return best
+
+    def _energies(self, trial: Trial) -> Floats:
+        moments, count = trial.moments, len(trial.surface.features)
+        coefficients = trial.surface.coefficients(moments)
+        noise = moments.squared_errors(coefficients)
+        energies: Floats = (
+            (coefficients**2 / noise[:, None]).mean(axis=0) * moments.products.diagonal()[:count] / moments.rows
+        )
+        return energies
+
+    def _energy_by_input(self, trial: Trial) -> Floats:
+        energies: Floats = self._energies(trial) @ (trial.surface.features.orders != 0)
+        return energies
+
+    def squeezed(self, rich: Trial, surface: Surface, limits: Limits) -> Surface | None:
+        layout = Sketch(rich.surface.features.orders, self._energies(rich), limits).squeezed(surface.layout)
+        return layout and self.surface(layout, surface.ranking, surface.warps)
+
+    def choose(self, rich: Trial, limits: Limits, budget: float) -> Trial | None:
+        """The best layout that the limits allow, or None if they allow none."""
+        sketch = Sketch(rich.surface.features.orders, self._energies(rich), limits)
+        widths = range(1, min(len(self._spacings), MOST_TABLE_INPUTS) + 1)
+        if not (seen := dict.fromkeys(filter(None, map(sketch.grown, widths)))):
+            return None
+        began = self.work
+        ranking, warps = rich.surface.ranking, rich.surface.warps
+        firsts = [
+            self.smoothed(trial, 2) for trial in self.trials([self.surface(each, ranking, warps) for each in seen])
+        ]
+        best = min(firsts, key=lambda trial: trial.score)
+        if P("V", 0):
+            print(
+                "firsts", [(t.surface.layout, len(t.surface.features), round(t.score)) for t in firsts], sketch.guesses
+            )
+        self._on_better(best)
+        steps, moves = sketch.neighbours(best.surface.layout), 0
+        while self.work - began + GUESS_WORK * sketch.guesses < budget:
+            if not (batch := dict.fromkeys(islice((each for each in steps if each not in seen), BATCH))):
+                break
+            seen |= batch
+            tried = self.trials([self.surface(each, best.surface.ranking, warps) for each in batch])
+            if (leader := min(tried, key=lambda trial: trial.score)).score < best.score:
+                best, moves = leader, moves + 1
+                if moves % 3 == 0:
+                    best = self.smoothed(best, 1)
+                self._on_better(best)
+                steps = sketch.neighbours(best.surface.layout)
+        self.work += GUESS_WORK * sketch.guesses
+        return self.smoothed(best, 2)

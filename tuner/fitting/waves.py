@@ -1,0 +1,102 @@
+"""Smooth building blocks for a layout's consequents.
+
+Along one input, wave k takes its values at the peaks from the k-th smoothest shape that there is: a constant, a line,
+a parabola, and so on. A *feature* is a product of one wave per input, so it is itself a rule table. Any table is a sum
+of features, but a smooth one needs few, and a penalty on roughness is simply a penalty on each feature's size.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from fuzzyforge.tuner.arrays import Floats, Ints
+from fuzzyforge.tuner.evaluator.degrees import Partition
+from fuzzyforge.tuner.fitting.layout import InputSet, Layout, members
+
+# The wave that is straight in the input itself, however unevenly its peaks are spaced.
+TREND = -1
+ROUGHNESS_ORDER = 3
+
+
+@cache
+def _shapes(nodes: int) -> Floats:
+    """(wave, node), each with a mean square of 1. Even waves are symmetric, and odd ones antisymmetric."""
+    order = min(ROUGHNESS_ORDER, nodes)
+    shapes = np.linalg.qr(np.vander(np.linspace(-1, 1, nodes), order, increasing=True))[0].T
+    if nodes > order:
+        shapes = np.vstack([shapes, np.linalg.svd(np.diff(np.eye(nodes), order, axis=0))[2][: nodes - order][::-1]])
+    shapes = (shapes + (-1.0) ** np.arange(nodes)[:, None] * shapes[:, ::-1]) / 2
+    scaled: Floats = shapes * np.where(shapes[:, -1:] < 0, -1, 1) * np.sqrt(nodes)
+    return scaled
+
+
+def waves(peaks: Floats, curved: bool) -> tuple[Floats, Floats]:
+    """Each wave's values at peaks that run from 0 to 1, and how far it bulges midway between them."""
+    shapes = _shapes(2 * len(peaks) - 1 if curved else len(peaks))
+    values = np.vstack([shapes[:, ::2] if curved else shapes, np.sqrt(3) * (2 * peaks - 1)])
+    bulges = np.zeros((len(values), len(peaks) - 1))
+    if curved:
+        bulges[:-1] = shapes[:, 1::2] - (values[:-1, :-1] + values[:-1, 1:]) / 2
+    return values, bulges
+
+
+def input_sets(orders: Ints) -> Ints:
+    """The inputs that each feature depends on."""
+    sets: Ints = (orders != 0) @ (1 << np.arange(orders.shape[1]))
+    return sets
+
+
+class Features:
+    """`orders` is (feature, input): the wave along each input."""
+
+    def __init__(self, layout: Layout, orders: Ints, axes: Sequence[int] | None = None) -> None:
+        self.layout, self.orders = layout, orders
+        self._axes = layout.used if axes is None else axes
+        # Features share most of their factors, so each half of the inputs is multiplied out only once.
+        self._halves: list[tuple[Features, Ints]] = []
+        if len(self._axes) > 1:
+            for half in (self._axes[: len(self._axes) // 2], self._axes[len(self._axes) // 2 :]):
+                keys = np.ascontiguousarray(orders[:, half], np.int8).view(f"V{len(half)}").ravel()
+                _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+                self._halves.append((Features(layout, orders[firsts], half), places))
+
+    def __len__(self) -> int:
+        return len(self.orders)
+
+    def at(self, peaks: Sequence[Floats], columns: Floats) -> Floats:
+        """(feature, row), from (input, row) values between 0 and 1."""
+        straight, bulge = self._parts(peaks, columns)
+        return straight if bulge is None else np.add(straight, bulge, out=straight)
+
+    def _parts(self, peaks: Sequence[Floats], columns: Floats) -> tuple[Floats, Floats | None]:
+        if not self._halves:
+            axis = self._axes[0]
+            values, bulges = waves(peaks[axis], self.layout.is_curved(axis))
+            first, (left, right) = Partition(peaks[axis][None]).window(columns[axis][None])
+            values, bulges, first = values[self.orders[:, axis]], bulges[self.orders[:, axis]], first[0]
+            straight = values.take(first, axis=1) * left + values.take(first + 1, axis=1) * right
+            return straight, bulges.take(first, axis=1) * (4 * left * right) if self.layout.is_curved(axis) else None
+        (one, one_bulge), (other, other_bulge) = (
+            [None if part is None else part[places] for part in half._parts(peaks, columns)]
+            for half, places in self._halves
+        )
+        assert one is not None and other is not None
+        # Linear consequents bend the surface along one input at a time, so two bulges never multiply.
+        pairs = ((one_bulge, other), (other_bulge, one))
+        bent = [np.multiply(bulge, rest, out=bulge) for bulge, rest in pairs if bulge is not None]
+        if len(bent) == 2:
+            bent[0] += bent[1]
+        return np.multiply(one, other, out=one), bent[0] if bent else None
+
+    def in_table(self, peaks: Sequence[Floats], table: InputSet, bent: int | None = None) -> Floats:
+        """(feature, *shape): values at the table's peaks, or bulges along one input. Zero if it is another table's."""
+        sets, tables = input_sets(self.orders), np.array(self.layout.tables)
+        homes = (sets[:, None] & ~tables) == 0
+        # The first table that can hold a feature takes it. They all share the constant.
+        is_here = tables[homes.argmax(axis=1)] == table
+        product: Floats = np.where(sets == 0, 1 / len(tables), is_here)
+        for axis in members(table):
+            factor = waves(peaks[axis], self.layout.is_curved(axis))[axis == bent][self.orders[:, axis]]
+            product = product[..., None] * factor.reshape(len(self), *[1] * (product.ndim - 1), -1)
+        return product
