@@ -116,5 +116,5 @@ def _responses(verified: Verified, source: "PlantSource", seed: int, notes: list
     if plant.sample_time != controller.loop.sample_time:
         times = f"{controller.loop.sample_time:g} s, and the plant's is {plant.sample_time:g} s"
         raise InputError(f"the controller's sample time is {times}")
-    steppers = {"C": lambda: CompiledLoop(verified), "float": lambda: float_law(controller)}
-    return Examination(plant, np.random.default_rng(seed)).responses(steppers)
+    examination = Examination(plant, np.random.default_rng(seed))
+    return examination.responses({"C": lambda: CompiledLoop(verified), "float": lambda: float_law(controller)})

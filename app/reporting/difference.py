@@ -42,7 +42,7 @@ def _differences(
     surfaces: Surfaces, interface: Interface, run: RunC, plane: Floats, shown: list[int], output: int
 ) -> Floats:
     """In real units, with NaN where the output is held."""
-    rows = np.random.default_rng(0).uniform(*surfaces.ranges.T, plane.shape)
+    rows = surfaces.anywhere(plane.shape)
     rows[..., shown] = plane[..., shown]
     columns = zip(interface.inputs, rows.reshape(-1, rows.shape[-1]).T, strict=True)
     counts = [field.to_counts(column) for field, column in columns]

@@ -54,7 +54,7 @@ def lay_out_rules(controller: Controller, unsupported: Collection[int]) -> RuleL
         outputs = [each for each, said in zip(controller.outputs, conclusions, strict=True) if rules & said.keys()]
         if len(rules) >= max(LEAST_FILL * grid.rules.size, 2) and len(tables) + len(outputs) <= MAX_TABLES:
             tables += [_table(controller, grid, output, unsupported) for output in outputs]
-            shown.update(grid.rules.reshape(-1, grid.rules.shape[-1])[:MAX_TABLE_ROWS].flat)
+            shown.update(grid.rules.reshape(-1, grid.rules.shape[-1])[:MAX_TABLE_ROWS].ravel().tolist())
     rest = [index for index in range(len(controller.rules)) if index not in shown]
     listed = [(index + 1, str(controller.rules[index])) for index in rest[:MAX_LISTED]]
     return RuleLayout(tables, listed, len(rest) - len(listed))

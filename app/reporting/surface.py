@@ -42,18 +42,20 @@ class Surfaces:
 
     def _ranked_inputs(self) -> list[list[int]]:
         count = len(self.ranges)
-        starts, others = np.random.default_rng(0).uniform(
-            *self.ranges.T, (2, max(self.side**2 // 8 // count, 4), count)
-        )
+        starts, others = self.anywhere((2, max(self.side**2 // 8 // count, 4), count))
         moved = np.where(np.eye(count + 1, count, dtype=bool)[:, None], others, starts)
         values = self.evaluator(moved.reshape(-1, count)).outputs.reshape(count + 1, len(starts), -1)
         influence = np.abs(values[:-1] - values[-1]).mean(axis=1)
         ranking: list[list[int]] = np.argsort(-influence, axis=0, kind="stable").T.tolist()
         return ranking
 
+    def anywhere(self, shape: tuple[int, ...]) -> Floats:
+        """Seeded rows, with the inputs along the last axis."""
+        return np.random.default_rng(0).uniform(self.ranges[:, 0], self.ranges[:, 1], shape)
+
     def plane(self, axes: Sequence[int], size: int) -> Floats:
         """(y, x, input) rows over two inputs, or (x, input) over one."""
-        lines = np.meshgrid(*(np.linspace(*self.ranges[axis], size) for axis in axes))
+        lines = np.meshgrid(*(np.linspace(low, high, size) for low, high in self.ranges[list(axes)]))
         rows = np.tile(self.base, (*lines[0].shape, 1))
         rows[..., axes] = np.stack(lines, axis=-1)
         return rows
@@ -109,7 +111,7 @@ class Surfaces:
         image = canvas.add_image(axes, x, y, values, cmap="viridis", interpolation="bilinear")
         canvas.add_colour_bar(figure, axes, image, label(self.controller.outputs[output]))
         if self._inputs is not None:
-            canvas.add_dots(axes, *self._inputs[:, pair].T, "white", "")
+            canvas.add_dots(axes, self._inputs[:, pair[0]], self._inputs[:, pair[1]], "white", "")
         self._outline_gaps(axes, output, pair)
         dots = "" if self._inputs is None else ". White dots are the table's rows"
         return Chart(self._caption(output, pair) + dots, figure)
