@@ -106,7 +106,7 @@ def add_legend(axes: Axes) -> None:
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, borderpad=0, borderaxespad=0.4, columnspacing=1.2)
 
 
-def add_dots(axes: Axes, x: Floats, y: Floats, colour: str, name: str) -> None:
+def add_dots(axes: Axes, x: Floats, y: Floats, colour: str, name: str = "") -> None:
     size, alpha = (4.5, 0.9) if len(x) < 60 else (3, 0.6) if len(x) < 500 else (2.2, 0.4)
     axes.plot(x, y, "o", color=colour, markersize=size, markeredgewidth=0, alpha=alpha, label=name, rasterized=True)
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from fuzzyforge.api.generate import Verified
 from fuzzyforge.codegen.verification import Rows
-from fuzzyforge.tuner.arrays import Bools
 from fuzzyforge.tuner.findings import Finding
 from fuzzyforge.tuner.model import Controller
 
@@ -37,7 +36,6 @@ class Evidence:
     history: Sequence[float] = ()
     measure: str = ""
     rows: Rows | None = None
-    held_out: Bools | None = None
     # The places in `controller.rules` of the rules that no row supports.
     unsupported: Collection[int] = ()
     responses: Sequence["Response"] = ()

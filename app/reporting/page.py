@@ -46,7 +46,7 @@ def _charts(evidence: Evidence) -> dict[str, Iterable[Chart]]:
     surfaces = Surfaces(controller, evidence.findings, rows)
     fit = [convergence_chart(evidence.history, evidence.measure)] if len(evidence.history) else []
     if rows is not None and rows.targets is not None:
-        fit[:0] = fit_charts(surfaces.evaluator, rows.inputs, rows.targets, evidence.held_out)
+        fit[:0] = fit_charts(surfaces.evaluator, rows.inputs, rows.targets)
     return {
         "terms": term_charts(controller, evidence.before),
         "surface": surfaces.charts(),

@@ -111,7 +111,7 @@ class Surfaces:
         image = canvas.add_image(axes, x, y, values, cmap="viridis", interpolation="bilinear")
         canvas.add_colour_bar(figure, axes, image, label(self.controller.outputs[output]))
         if self._inputs is not None:
-            canvas.add_dots(axes, self._inputs[:, pair[0]], self._inputs[:, pair[1]], "white", "")
+            canvas.add_dots(axes, self._inputs[:, pair[0]], self._inputs[:, pair[1]], "white")
         self._outline_gaps(axes, output, pair)
         dots = "" if self._inputs is None else ". White dots are the table's rows"
         return Chart(self._caption(output, pair) + dots, figure)

@@ -79,7 +79,13 @@ def test_report_draws_the_table_and_gives_each_targets_cost(tmp_path):
     done = run_cli("report", FAN / "fan.toml", "--table", FAN / "fan.csv", "--json", cwd=tmp_path)
     avr = json.loads(done.stdout)["costs"][0]
     page = Page((tmp_path / "fan.html").read_text("utf-8"))
-    assert {"ambient [degC]", "power [W]", "duty [%]", "Fit of duty", f"{avr['worst']:,} cycles"} <= set(page.texts)
+    assert {
+        "ambient [degC]",
+        "power [W]",
+        "duty [%]",
+        "Fit of duty, on the table's 315 rows",
+        f"{avr['worst']:,} cycles",
+    } <= set(page.texts)
 
 
 def test_a_target_without_its_tools_gets_a_note_and_no_cost(tmp_path, monkeypatch):
