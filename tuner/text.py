@@ -7,14 +7,16 @@ from charset_normalizer import from_bytes
 
 from fuzzyforge.tuner.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb18030"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1", "gb2312"]
 
 
 def decode(data: bytes, path: str) -> str:
     """The text, with every line ending as a newline."""
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    # Tables and controllers are not prose, so no encoding is ruled out for looking messy, and UTF-8 comes first.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None or "\0" in str(match):
-        raise InputError("this is not a text file", path)
+        raise InputError("this is not text in a known encoding; save it as UTF-8", path)
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -28,8 +30,15 @@ def identifier(name: str) -> str:
     """The name in letters, digits and underscores, for formats that allow no more."""
     if re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         return name
-    text = re.sub(r"^-|-(?!\w)", " minus ", name).replace("+", " plus ")
-    text = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
-    text = "".join(f"u{ord(each):x}" if each.isalnum() and not each.isascii() else each for each in text)
+    text = re.sub(r"^-|-(?!\w)", " minus ", name).replace("+", " plus ").replace("*", " star ")
+    text = "".join(_in_ascii(each) for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
     word = "_".join(re.findall(r"[A-Za-z0-9]+", text))
     return word if word[:1].isalpha() else f"n{word}"
+
+
+def _in_ascii(letter: str) -> str:
+    if letter.isascii() or not letter.isalnum():
+        return letter
+    if latin := re.match(r"LATIN \w+ LETTER (?:DOTLESS |SHARP )?(\w+)", unicodedata.name(letter, "")):
+        return latin[1] if letter.isupper() else latin[1].lower()
+    return f"u{ord(letter):x}"

@@ -49,7 +49,7 @@ def convert(
     is_same = (original.inputs, original.outputs, original.blocks) == (written.inputs, written.outputs, written.blocks)
     differences = [0.0] * len(original.outputs) if is_same else largest_differences(original, written, TRIAL_ROWS)
     for before, after, difference in zip(original.outputs, written.outputs, differences, strict=True):
-        for note in _output_notes(before, after, difference):
+        for note in _output_notes(before, after, difference, _threshold_change(original, written)):
             place.note(None, note)
     if renamed := _renamed(wanted, written):
         place.note(None, f"renamed {', '.join(renamed[:12])}{', ...' * (len(renamed) > 12)}")
@@ -59,7 +59,12 @@ def convert(
     return Converted(written, write_file(output, text), changes, tuple(notes))
 
 
-def _output_notes(before: Output, after: Output, difference: float) -> list[str]:
+def _threshold_change(before: Controller, after: Controller) -> list[str]:
+    old, new = (max(block.threshold for block in each.blocks) for each in (before, after))
+    return [f"a rule weaker than {old or new:g} {'now fires' if old else 'no longer fires'}"] * (bool(old) != bool(new))
+
+
+def _output_notes(before: Output, after: Output, difference: float, other_causes: list[str]) -> list[str]:
     causes = []
     if before.sampling != after.sampling:
         causes.append(f"its {before.defuzzifier.replace('_', ' ')} goes from {_method(before)} to {_method(after)}")
@@ -69,7 +74,7 @@ def _output_notes(before: Output, after: Output, difference: float) -> list[str]
         causes.append("it is no longer clamped to its range")
     if difference > _NO_CHANGE * before.span:
         amount = f"changes by up to {difference:.3g} ({100 * difference / before.span:.2g}% of its range)"
-        why = "; ".join(causes) or "the tools differ on which rules fire, or on how they merge"
+        why = "; ".join(causes + other_causes) or "the formats differ on how rules merge"
         return [f'"{before.name}" {amount} on {TRIAL_ROWS:,} trial inputs: {why}']
     return [f'"{before.name}" is unchanged on {TRIAL_ROWS:,} trial inputs, though {cause}' for cause in causes]
 

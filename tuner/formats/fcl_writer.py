@@ -61,8 +61,9 @@ def _output_lines(output: Output) -> list[str]:
 
 def _term_line(term: Term, variable: Variable) -> str:
     is_plain = term.height == 1 and not term.complement
-    if term.shape == "constant" or (term.shape == "singleton" and is_plain and not isinstance(variable, Output)):
-        text = number_text(term.parameters[0])
+    is_constant = term.is_consequent and not any(term.parameters[:-1])
+    if is_constant or (term.shape == "singleton" and is_plain and not isinstance(variable, Output)):
+        text = number_text(term.parameters[-1])
     elif not term.is_consequent and term.corners:
         text = " ".join(f"({number_text(x)}, {number_text(degree)})" for x, degree in _points(term, variable))
     elif is_plain and (found := spelled(term, words.SHAPES)):

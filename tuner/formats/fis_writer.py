@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from fuzzyforge.tuner.formats import fis_words as words
 from fuzzyforge.tuner.formats import fll_words
+from fuzzyforge.tuner.formats.assembly import check_limit
 from fuzzyforge.tuner.formats.exporting import (
     cannot,
     spelled,
@@ -18,7 +19,7 @@ from fuzzyforge.tuner.formats.exporting import (
     word_for,
 )
 from fuzzyforge.tuner.formats.source import WRITTEN_MARK, number_text
-from fuzzyforge.tuner.model import And, Controller, Is, Or, Output, Rule, RuleBlock, Term, Variable
+from fuzzyforge.tuner.model import And, Condition, Controller, Is, Or, Output, Rule, RuleBlock, Term, Variable
 from fuzzyforge.tuner.text import identifier
 
 
@@ -26,7 +27,8 @@ def fis_text(controller: Controller) -> str:
     controller = with_plain_names(controller, fll_words.RESERVED.__contains__, _variable_name)
     for output in controller.outputs:
         _check_output(controller, output)
-    rules = [_rule_text(controller, *each) for each in zip(controller.rules, controller.rule_blocks, strict=True)]
+    controller = replace(controller, blocks=tuple(_plain_rules(controller, block) for block in controller.blocks))
+    rules = [_rule_text(controller, rule) for rule in controller.rules]
     kind = _the_one("kind", (output.kind for output in controller.outputs), "")
     lines = [f"% {WRITTEN_MARK}.", "[System]", f"Name='{controller.name}'", f"Type='{kind}'", "Version=2.0"]
     lines += [f"NumInputs={len(controller.inputs)}", f"NumOutputs={len(controller.outputs)}", f"NumRules={len(rules)}"]
@@ -67,7 +69,7 @@ def _methods(controller: Controller) -> dict[str, str]:
     def method(what: str, values: Iterable[str | None], meanings: Mapping[str, str]) -> str:
         return word_for(what, _the_one(what, values, next(iter(meanings.values()))), meanings)
 
-    ruled = [(_plain_condition(controller, rule, block), block) for block in controller.blocks for rule in block.rules]
+    ruled = [(rule.condition, block) for block in controller.blocks for rule in block.rules]
     if any(block.threshold > fll_words.THRESHOLD for block in controller.blocks):
         raise cannot("a firing threshold; .fll can")
     is_mamdani, outputs = controller.kind == "mamdani", controller.outputs
@@ -109,24 +111,51 @@ def _straight(term: Term, corners: tuple[float, float, float, float], variable: 
     return Term(term.name, "triangle", (a, b, d)) if b == c else Term(term.name, "trapezoid", (a, b, c, d))
 
 
-def _plain_condition(controller: Controller, rule: Rule, block: RuleBlock) -> And | Or:
-    condition = without_not(without_complements(rule.condition, controller.inputs), block)
-    return condition if isinstance(condition, And | Or) else And((condition,))
+def _plain_rules(controller: Controller, block: RuleBlock) -> RuleBlock:
+    """Where both OR and the aggregation are max, a rule that is too involved becomes one for each alternative."""
+    can_split = block.disjunction == "max" and all(
+        (output.kind, output.aggregation) == ("mamdani", "max") for output in controller.outputs
+    )
+    rules: list[Rule] = []
+    for rule in block.rules:
+        condition = without_not(without_complements(rule.condition, controller.inputs), block)
+        options = _alternatives(condition) if can_split and _by_input(condition) is None else [condition]
+        rules += [replace(rule, condition=each) for each in options]
+        check_limit("rules", len(rules))
+    return replace(block, rules=tuple(rules))
 
 
-def _rule_text(controller: Controller, rule: Rule, block: RuleBlock) -> str:
-    condition = _plain_condition(controller, rule, block)
-    stated = {
-        each.variable: each for each in condition.operands if isinstance(each, Is) and set(each.hedges) <= {"not"}
-    }
-    if len(stated) != len(condition.operands) or any(each.hedges for each in rule.conclusions):
+def _alternatives(condition: Condition) -> list[Condition]:
+    if isinstance(condition, Or):
+        return [each for operand in condition.operands for each in _alternatives(operand)]
+    found: list[Condition] = [And(())]
+    for options in map(_alternatives, condition.operands) if isinstance(condition, And) else [[condition]]:
+        check_limit("rules", len(found) * len(options))
+        found = [And((*_operands(left), *_operands(right))) for left in found for right in options]
+    return found
+
+
+def _operands(condition: Condition) -> tuple[Condition, ...]:
+    return condition.operands if isinstance(condition, And | Or) else (condition,)
+
+
+def _by_input(condition: Condition) -> dict[str, Is] | None:
+    """None unless a row of numbers can say it."""
+    operands = _operands(condition)
+    stated = {each.variable: each for each in operands if isinstance(each, Is) and set(each.hedges) <= {"not"}}
+    return stated if len(stated) == len(operands) else None
+
+
+def _rule_text(controller: Controller, rule: Rule) -> str:
+    stated = _by_input(rule.condition)
+    if stated is None or any(each.hedges for each in rule.conclusions):
         raise cannot(f'the rule "{rule}": a .fis rule is one AND or one OR over distinct inputs, with no hedge but NOT')
     concluded = {
         each.variable: replace(each, hedges=("not",) * term_of(each, controller.outputs).complement)
         for each in rule.conclusions
     }
     before, after = _numbers(controller.inputs, stated), _numbers(controller.outputs, concluded)
-    return f"{before}, {after} ({number_text(rule.weight)}) : {1 if isinstance(condition, And) else 2}"
+    return f"{before}, {after} ({number_text(rule.weight)}) : {2 if isinstance(rule.condition, Or) else 1}"
 
 
 def _numbers(variables: Iterable[Variable], statements: Mapping[str, Is]) -> str:

@@ -4,8 +4,10 @@ import math
 import re
 from typing import NamedTuple
 
-EMPTY = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "-", "--", "?"})
+_MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "?"})
 _PLAIN_CHARACTERS = str.maketrans("\u2212\u2013\u2014\u00a0\u202f\u2009\u2019", "---   '", "\u200b\u200e\u200f\ufeff")
+# Full-width forms, as East Asian keyboards type them.
+_PLAIN_CHARACTERS |= {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?) ?(?P<currency>[$€£¥]?) ?(?P<late_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,]|[ '](?=\d{3}))*)(?:[eEdD](?P<exponent>[-+]?\d+))?"
@@ -46,11 +48,17 @@ class Number(NamedTuple):
 
 def tidy(cell: str) -> str:
     """Without padding, typographic characters, and the wrappers that make a spreadsheet keep a cell as text."""
-    return cell.translate(_PLAIN_CHARACTERS).strip().removeprefix("=").strip("'\" ")
+    text = cell if cell.isascii() else cell.translate(_PLAIN_CHARACTERS)
+    return text.strip().removeprefix("=").strip("'\" ")
+
+
+def is_blank(cell: str) -> bool:
+    """A ruled line, as under a header, counts as blank."""
+    return not tidy(cell).strip("-=_:")
 
 
 def is_empty(cell: str) -> bool:
-    return tidy(cell).lower() in EMPTY
+    return is_blank(cell) or tidy(cell).lower() in _MISSING
 
 
 def is_time(cell: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.errors import InputError
-from fuzzyforge.tuner.tables.layout import counted
+from fuzzyforge.tuner.tables.layout import REMARKS, counted
 from fuzzyforge.tuner.tables.table import Column, Table
 from fuzzyforge.tuner.text import identifier
 
@@ -46,6 +46,9 @@ def choose_columns(
     candidates = [column for column in rest if column.kind == "numbers"]
     if not outputs and len(candidates) > 2 and _is_clock(candidates[-1]):
         candidates.insert(0, candidates.pop())
+    last = table.columns[-1]
+    if not outputs and last in rest and last.kind == "nothing" and not REMARKS.search(last.name):
+        raise InputError(f'the last column, "{last.name}", is empty; name the output with --outputs', table.source)
     targets = named[1] or candidates[-1:]
     reasons = {column: f"holds {column.kind}" for column in rest if column.kind != "numbers"}
     if not inputs:
@@ -58,7 +61,7 @@ def choose_columns(
     notes = (
         [] if inputs and outputs else [f'left out column "{each.name}", which {why}' for each, why in reasons.items()]
     )
-    if not outputs and targets[0] is not table.columns[-1]:
+    if not outputs and targets[0] is not last:
         notes.append(f'the output is "{targets[0].name}"; choose another with --outputs')
     names = [[column.name for column in columns] for columns in (chosen, targets)]
     if repeated := [name for name in names[0] + names[1] if (names[0] + names[1]).count(name) > 1]:

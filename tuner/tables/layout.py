@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fuzzyforge.tuner.errors import InputError
-from fuzzyforge.tuner.tables.cells import as_number, is_empty, is_time, tidy
+from fuzzyforge.tuner.tables.cells import as_number, is_blank, is_empty, is_time, tidy
 
 # A line number, and the cells.
 Row = tuple[int, list[str]]
 COMMENT = re.compile(r"\s*(#(?!N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!|#{3,}$)#*|%+|//+)\s*")
+REMARKS = re.compile("note|comment|remark|unnamed", re.IGNORECASE)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[°%].*|deg ?[CF]?|-|[nuµmckMGh]?(?:s|m|g|A|V|W|Wh|J|N|Nm|Pa|Hz|l|L|bar|Ohm|Ω)[23²³]?(?:/\S+)?"
     r"|rad(?:/s)?|1/\S+|C|F|K|h|min|sec|rpm|RPM|psi|ppm|dB|lux|counts?|pct|percent|volts?|amps?|seconds?"
@@ -34,7 +35,7 @@ def is_comment(cells: Sequence[str]) -> bool:
 
 
 def filled(cells: Sequence[str]) -> int:
-    return sum(bool(tidy(cell)) for cell in cells)
+    return sum(not is_blank(cell) for cell in cells)
 
 
 def reach(cells: Sequence[str]) -> int:
@@ -69,11 +70,12 @@ def _under_header(rows: Sequence[Row], chosen: list[int], numeric: list[int], wi
         header = chosen[-2]
     line, cells = rows[header]
     headings = [" ".join(tidy(cell).split()) for cell in _uncommented(cells)]
-    if reach(headings) > width and not all(is_empty(cell) or cell.isalpha() for cell in headings[width:]):
-        raise InputError(f"the header has {reach(headings)} names, and the rows have {width} cells", source, line)
+    if reach(headings) > width and not all(REMARKS.search(cell) for cell in headings[width:] if cell):
+        cause = f"the header has {reach(headings)} names, and the rows have {width} cells"
+        raise InputError(f"{cause}; quote any name that holds a separator", source, line)
     width = max(width, reach(headings))
     start, units = header + 1, []
-    below = next(index for index in range(start, len(rows)) if filled(rows[index][1]))
+    below = next((index for index in range(start, len(rows)) if filled(rows[index][1])), len(rows) - 1)
     if _is_units(rows[below][1]):
         start, units = below + 1, [tidy(cell).strip("()[]-") for cell in _uncommented(rows[below][1])]
     padding = [""] * width

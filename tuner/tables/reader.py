@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
@@ -14,8 +14,8 @@ from fuzzyforge.tuner.arrays import Ints
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.tables.cells import as_number, is_empty, tidy
 from fuzzyforge.tuner.tables.column_reader import ColumnReader, add_cells
-from fuzzyforge.tuner.tables.layout import Row, counted, filled, find_layout, is_comment, reach
-from fuzzyforge.tuner.tables.splitting import SPACES, blocks_of_lines, find_separator, split_lines
+from fuzzyforge.tuner.tables.layout import COMMENT, Row, counted, filled, find_layout, is_comment, reach
+from fuzzyforge.tuner.tables.splitting import SPACES, blocks_of_lines, find_separator, split_lines, with_fitted_header
 from fuzzyforge.tuner.tables.table import MAX_ROWS, TOO_MANY_ROWS, Table, names_and_units
 from fuzzyforge.tuner.text import decode
 
@@ -24,6 +24,8 @@ MAX_BYTES = 2**31
 HEAD_LINES = 300
 _SPREADSHEET_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SUMMARY = re.compile(r"(?:grand |sub)?(?:totals?|sum|summe|mean|average|avg|median|std|stdev)\W*", re.IGNORECASE)
+_NOT_DATA = re.compile(rf"{COMMENT.pattern}|{_SUMMARY.pattern}$", re.IGNORECASE)
+_NUMBER_STARTS = frozenset("0123456789-+.")
 
 
 def read_table(file: BinaryIO, source: str) -> Table:
@@ -38,6 +40,8 @@ def read_table(file: BinaryIO, source: str) -> Table:
     if hint := re.fullmatch(r'"?sep=(.)"?\W*', lines[0]):
         lines[0] = ""
     separator = hint[1] if hint else find_separator(lines[:HEAD_LINES])
+    if separator == SPACES:
+        lines[:HEAD_LINES] = with_fitted_header(lines[:HEAD_LINES])
     builder = _Builder(split_lines(lines, 1, separator, source), source, separator)
     line = 1 + len(lines)
     for lines in blocks:
@@ -67,7 +71,7 @@ def _read_spreadsheet(data: bytes, source: str) -> Table:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             texts = ([_cell_text(cell) for cell in cells] for cells in sheet.iter_rows() if sheet.height)
             rows: Iterator[Row] = enumerate(texts, 1)
             head = list(islice(rows, HEAD_LINES)) if sheet.height else []
@@ -107,18 +111,18 @@ class _Builder:
         wanted = [place for place, reader in enumerate(readers) if reader.is_plain]
         marks = {readers[place].mark for place in wanted} - {None}
         is_settled = all(reader.is_plain or reader.is_given_up for reader in readers) and len(marks) <= 1
-        if not is_settled or self._footer or '"' in text or not lines[-1] or _SUMMARY.match(lines[-1]):
+        if not is_settled or self._footer or '"' in text or not lines[-1]:
             return False
         if marks == {","}:
             lines = text.replace(".", "!").replace(",", ".").split("\n")
-        fields = np.dtype([(str(place), float if place in wanted else "U2") for place in range(len(readers))])
+        fields = np.dtype([(str(place), float if place in wanted else "U12") for place in range(len(readers))])
         with suppress(ValueError):
             delimiter = None if self._separator == SPACES else self._separator
             found = np.loadtxt(lines, fields, comments=None, delimiter=delimiter, ndmin=1)
             numbers = {place: found[str(place)].copy() for place in wanted}
-            has_comment = 0 not in wanted and any(is_comment([start]) for start in np.unique(found["0"]))
+            is_all_data = 0 in wanted or not any(map(_NOT_DATA.match, set(found["0"].tolist())))
             is_sure = all(readers[place].accepts(values) for place, values in numbers.items())
-            if is_sure and len(found) == len(lines) and not has_comment:
+            if is_sure and len(found) == len(lines) and is_all_data:
                 for place, reader in enumerate(readers):
                     reader.add_values(numbers[place] if place in numbers else np.full(len(lines), np.nan))
                 self._lines.append(np.arange(first_line, first_line + len(lines)))
@@ -126,31 +130,39 @@ class _Builder:
         return False
 
     def add_rows(self, rows: Sequence[Row]) -> None:
-        if kept := list(chain.from_iterable(map(self._data_rows, rows))):
-            lines, cells = zip(*kept, strict=True)
+        width, place, kept = len(self._readers), self._layout.numeric[0], []
+        for row in rows:
+            cells = row[1]
+            is_usual = len(cells) == width and cells[place][:1] in _NUMBER_STARTS and cells[place][-1:].isdigit()
+            if is_usual and not self._footer and not (place and _NOT_DATA.match(cells[0])):
+                kept.append(row)
+            else:
+                kept += self._data_rows(row)
+        if kept:
+            lines, table = zip(*kept, strict=True)
             usual_mark = "," if self._separator == ";" else "."
-            add_cells(self._readers, list(zip(*cells, strict=True)), lines, usual_mark)
+            add_cells(self._readers, list(zip(*table, strict=True)), lines, usual_mark)
             self._lines.append(np.array(lines))
 
     def _data_rows(self, row: Row) -> list[Row]:
+        """The row, if it is data, after any lines of text that it shows were not a footer."""
         line, cells = row
-        width, numeric = len(self._readers), self._layout.numeric
-        if len(cells) == width and cells[0][:1].isdigit() and not self._footer and cells[numeric[0]][-1:].isdigit():
-            return [row]
+        width = len(self._readers)
+        texts = [" ".join(tidy(cell).split()) for cell in cells]
+        over_numbers = [texts[place] for place in self._layout.numeric if place < len(cells)]
         if not filled(cells) or is_comment(cells):
             return []
-        if [" ".join(tidy(cell).split()) for cell in cells[:width]] == self._layout.headings:
+        if texts[:width] == self._layout.headings:
             self._left_out["repeated header"].append(line)
-        elif _SUMMARY.fullmatch(next(filter(None, map(tidy, cells)))):
+        elif _SUMMARY.fullmatch(next(filter(None, texts))):
             self._left_out["summary row"].append(line)
-        elif not any(as_number(cells[place]) for place in numeric if place < len(cells)) and filled(cells) < width:
-            if not all(is_empty(cell) for place, cell in enumerate(cells) if place in numeric) or len(cells) < width:
-                self._footer.append(row)
-                return []
-            return self._fitted(row)
-        else:
+        elif any(map(as_number, over_numbers)) or filled(cells) >= width:
             held, self._footer = self._footer, []
             return [each for candidate in (*held, row) for each in self._fitted(candidate)]
+        elif len(cells) >= width and all(map(is_empty, over_numbers)):
+            return self._fitted(row)
+        else:
+            self._footer.append(row)
         return []
 
     def _fitted(self, row: Row) -> list[Row]:

@@ -1,6 +1,7 @@
 """Finds what separates the cells of a text table, and splits its lines."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -12,7 +13,7 @@ from fuzzyforge.tuner.tables.layout import COMMENT, Row
 SPACES = " "
 _BLOCK = 1 << 18
 # Between spaces, a cell is quoted text, or a word together with a unit in brackets after it.
-_WORD = re.compile(r'"([^"]*)"|((?:^\s*(?:#+|%+|//+)\s*)?\S+(?: ?[(\[][^\d()\[\]][^()\[\]]*[)\]])?)')
+_WORD = re.compile(r'"([^"]*)"|((?:^\s*(?:#+|%+|//+)\s*)?\S+(?: ?[(\[](?![\d.,]+\))[^()\[\]]{1,30}[)\]])?)')
 
 
 def blocks_of_lines(text: str) -> Iterator[list[str]]:
@@ -31,12 +32,9 @@ def split_lines(lines: list[str], first_line: int, separator: str, source: str) 
     if separator == SPACES:
         return list(enumerate(map(_words, lines), first_line))
     # Padding after a closing quote is harmless, and a comment's quotes need not pair.
-    padding = re.compile(rf'" +(?={re.escape(separator)}|$)')
-    cleaned = (
-        line if '"' not in line else line.replace('"', "") if COMMENT.match(line) else padding.sub('"', line)
-        for line in lines
-    )
-    reader = csv.reader((f"{line}\n" for line in cleaned), delimiter=separator, skipinitialspace=True, strict=True)
+    text = re.sub(rf'" +(?={re.escape(separator)}|\n)', '"', "\n".join(["", *lines, ""]))
+    text = re.sub(r"\n *(?:#(?!N/A)|%|//).*", lambda comment: comment[0].replace('"', ""), text)
+    reader = csv.reader(io.StringIO(text[1:]), delimiter=separator, skipinitialspace=True, strict=True)
     rows: list[Row] = []
     line = first_line
     try:
@@ -54,17 +52,42 @@ def _words(line: str) -> list[str]:
     return line.split()
 
 
+def with_fitted_header(lines: list[str]) -> list[str]:
+    """Between spaces, quotes a header whose names have spaces in them, or that lacks a name for the first column."""
+    body = [cells for cells in map(_words, lines) if any(map(as_number, cells))]
+    row = body[len(body) // 2] if body else []
+
+    def fitted(line: str) -> str:
+        words, spaced = _words(line), re.split(r"\s{2,}|\t", line.strip())
+        if len(words) < 2 or COMMENT.match(line) or any(map(as_number, words)):
+            return line
+        if len(words) > len(spaced) == len(row) and '"' not in line:
+            return " ".join(f'"{name}"' for name in spaced)
+        # R leaves row names without a heading, and a time stamp with a space in it takes two cells.
+        return f'"" {line}' if len(words) == len(row) - 1 and not as_number(row[0]) else line
+
+    return list(map(fitted, lines))
+
+
 def find_separator(lines: Iterable[str]) -> str:
     sample = [line for line in lines if line.strip() and not COMMENT.match(line)]
-    rows = {separator: _trial(sample[-100:], separator) for separator in ("\t", ";", "|", ",", SPACES)}
-    # Commas and spaces also stand inside cells, so the others come first.
-    for separator in "\t;|":
-        split = [cells for cells in rows[separator] if len(cells) > 1 and any(map(as_number, cells))]
-        if len(split) * 2 >= max(sum(any(map(str.isdigit, line)) for line in sample[-100:]), 1):
-            return SPACES if separator == "\t" and _is_aligned_by_tabs(rows[separator]) else separator
-    if len(sample) > 1 and not {",", " "} & set(sample[0].partition("(")[0].strip()) and _is_one_column(sample):
+    body = [line for line in sample if any(map(str.isdigit, line))][-100:]
+    rows = {separator: _trial(body, separator) for separator in ("\t", ";", "|", ",", SPACES)}
+    fitting = [
+        separator
+        for separator, split in rows.items()
+        if sum(len(cells) > 1 and any(map(as_number, cells)) for cells in split) * 2 >= max(len(body), 1)
+    ]
+    if not fitting:
+        return ","
+    if fitting == [","] and _is_one_column(sample):
         return ";"
-    return max((",", SPACES), key=lambda separator: _share_of_values(rows[separator]))
+    # Commas and spaces also stand inside cells, so the others come first.
+    if fitting[0] == "\t" and _is_aligned_by_tabs(_trial(sample, "\t")):
+        return SPACES
+    if fitting[0] in "\t;|":
+        return fitting[0]
+    return max(fitting, key=lambda separator: _share_of_values(rows[separator]))
 
 
 def _trial(lines: list[str], separator: str) -> list[list[str]]:
@@ -77,7 +100,8 @@ def _trial(lines: list[str], separator: str) -> list[list[str]]:
 
 def _is_one_column(lines: list[str]) -> bool:
     """One name over numbers with decimal commas."""
-    return not as_number(lines[0]) and any("," in line for line in lines) and all(map(as_number, lines[1:]))
+    has_name = not as_number(lines[0]) and len(_words(lines[0])) == 1 and "," not in lines[0]
+    return has_name and all(re.fullmatch(r"-?\d+(,\d+)?", line.strip()) for line in lines[1:])
 
 
 def _is_aligned_by_tabs(rows: list[list[str]]) -> bool:
@@ -86,6 +110,6 @@ def _is_aligned_by_tabs(rows: list[list[str]]) -> bool:
 
 
 def _share_of_values(rows: list[list[str]]) -> float:
-    cells = [cell.strip() for row in rows for cell in row if not is_empty(cell)]
+    cells = [cell.strip() for row in rows for cell in row if not is_empty(cell) and not is_time(cell)]
     values = sum(as_number(cell) is not None and not cell.endswith(",") for cell in cells)
-    return values / max(len(cells) - sum(is_time(cell) and len(row) > 1 for row in rows for cell in row), 1)
+    return values / max(len(cells), 1)
