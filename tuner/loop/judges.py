@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
@@ -18,10 +19,9 @@ from fuzzyforge.tuner.loop.simulator import Simulator
 from fuzzyforge.tuner.loop.user_code import MISTAKES
 from fuzzyforge.tuner.model import Controller
 
-# Validation looks at many more scenarios than the verdict, so that it is the one to meet the rare hard case.
-VALIDATION_SCENARIOS = 120
-# The most scenarios that one round of validation adds to the tuning.
-ADDED_SCENARIOS = 4
+VALIDATION_SCENARIOS = 80
+# Tuning cannot afford to run this many hard scenarios on every candidate. Between searches it takes on the worst few.
+HARD_SCENARIOS, ADDED_SCENARIOS = 400, 3
 # The most samples in all the lanes of one run, which bounds its memory.
 BATCH_SAMPLES = 4_000_000
 
@@ -54,13 +54,23 @@ class PlantJudge:
     def validator(self, rng: Generator) -> "PlantJudge":
         return PlantJudge(self.simulator.plant, random_scenarios(self.simulator.plant, VALIDATION_SCENARIOS, rng))
 
-    def taught_by(self, validator: "Judge", controllers: Sequence[Controller]) -> "PlantJudge":
-        """With those of the validator's scenarios in which these controllers came nearest to a limit."""
-        assert isinstance(validator, PlantJudge)
-        excess = np.max([validator.scores(float_law(each)).excess[0] for each in controllers], axis=0)
-        worst = [index for index in np.argsort(-excess, kind="stable")[:ADDED_SCENARIOS] if excess[index] > 0.02]
-        added = [validator.simulator.scenarios[index] for index in worst]
-        return PlantJudge(self.simulator.plant, [*self.simulator.scenarios, *added])
+    def critic(self, rng: Generator) -> "PlantJudge":
+        plant = self.simulator.plant
+        count = min(HARD_SCENARIOS, BATCH_SAMPLES // self.simulator.samples) // (
+            1 if plant.dynamics.takes_arrays else 4
+        )
+        return PlantJudge(plant, random_scenarios(plant, count, rng, at_corners=True))
+
+    def taught_by(self, critic: "Judge", controllers: Sequence[Controller]) -> "PlantJudge":
+        """With the critic's scenarios in which these controllers go furthest into a limit's margin. Else itself."""
+        assert isinstance(critic, PlantJudge)
+        known = self.simulator.scenarios
+        added: dict[Scenario, None] = {}
+        for controller in controllers:
+            excess = critic.scores(float_law(controller)).excess[0]
+            worst = (critic.simulator.scenarios[at] for at in np.argsort(-excess, kind="stable") if excess[at] > 0.1)
+            added |= dict.fromkeys(islice((each for each in worst if each not in known), ADDED_SCENARIOS))
+        return PlantJudge(self.simulator.plant, [*known, *added]) if added else self
 
 
 class Candidate:
@@ -130,7 +140,10 @@ class OwnJudge:
     def validator(self, rng: Generator) -> "OwnJudge":
         return OwnJudge(self.plant, int(rng.integers(2**31)))
 
-    def taught_by(self, validator: "Judge", controllers: Sequence[Controller]) -> "OwnJudge":
+    def critic(self, rng: Generator) -> "OwnJudge":
+        return self
+
+    def taught_by(self, critic: "Judge", controllers: Sequence[Controller]) -> "OwnJudge":
         return self
 
 

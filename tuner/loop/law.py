@@ -88,7 +88,7 @@ class Law:
         return output
 
     def _spread_settings(self, shape: tuple[int, ...]) -> None:
-        def lanes(read: Callable[[Loop], float]) -> Floats:
+        def lanes(read: Callable[[Loop], float]) -> Numbers:
             # Whole arrays are quicker to multiply than broadcast ones.
             return np.array([read(loop) for loop in self._loops])[:, None] + np.zeros(shape)
 

@@ -31,11 +31,12 @@ def corner_scenarios(plant: Plant, rng: Generator) -> list[Scenario]:
     return _seeded([*plant.scenarios, *_made_fair(plant, added)], rng)
 
 
-def random_scenarios(plant: Plant, count: int, rng: Generator) -> list[Scenario]:
+def random_scenarios(plant: Plant, count: int, rng: Generator, *, at_corners: bool = False) -> list[Scenario]:
     """The user's scenarios under random factors, then steps and loads spread evenly over the operating range."""
 
     def factors() -> Factors:
-        return _factors(plant, rng.uniform(-1, 1, len(plant.spread)))
+        places = rng.uniform(-1, 1, len(plant.spread))
+        return _factors(plant, np.sign(places) if at_corners else places)
 
     drawn = []
     for scenario in plant.scenarios:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzyforge.tuner.arrays import Floats
-from fuzzyforge.tuner.loop.plant import count_size
+from fuzzyforge.tuner.arrays import Floats, Numbers
+from fuzzyforge.tuner.loop.plant import Plant, count_size
 from fuzzyforge.tuner.loop.simulator import Simulator, Traces
 
 # The allowance, in spans of the actuator: some for the step itself, and some for each sample's noise.
@@ -52,60 +52,66 @@ class Scores:
 
 
 def score(simulator: Simulator, traces: Traces) -> Scores:
-    plant, cost = simulator.plant, simulator.plant.cost
-    steps = simulator.setpoints - simulator.starts
+    plant, steps = simulator.plant, simulator.setpoints - simulator.starts
     stated = np.array([scenario.start != scenario.setpoint for scenario in simulator.scenarios])
     is_step = stated & (np.abs(steps) > 1e-9 * plant.sensor.span) & (simulator.load_samples > 0)
     sizes = np.where(is_step, np.abs(steps), np.mean(plant.step_sizes))
     # No loop can hold closer than its sensor lets it see.
-    bands = np.maximum(sizes * cost.band / 100, 1.5 * count_size(plant.sensor) + 2 * simulator.noises)
-    columns = np.empty((7, traces.outputs.shape[1], len(steps)))
+    bands = np.maximum(sizes * plant.cost.band / 100, 1.5 * count_size(plant.sensor) + 2 * simulator.noises)
+    timings = np.column_stack([simulator.lengths, simulator.load_samples * is_step])
+    figures = np.empty((7, *traces.outputs.shape[1:]))
     with np.errstate(all="ignore"):
-        for index, (length, load) in enumerate(zip(simulator.lengths, simulator.load_samples, strict=True)):
-            errors = (traces.measurements[:length, :, index] - simulator.setpoints[index]).T.copy()
-            errors = np.nan_to_num(errors, copy=False, nan=np.inf)
-            moves = np.diff(traces.outputs[:length, :, index], axis=0, prepend=simulator.first_outputs[index])
-            travel, distances = np.abs(moves).sum(axis=0) / plant.actuator.span, np.abs(errors)
-            movement = cost.movement * (travel / (STEP_TRAVEL + SAMPLE_TRAVEL * length)) ** 2
-            answer = load if is_step[index] else 0
-            overshoot = (errors[:, :answer] * np.sign(steps[index])).max(axis=1, initial=0) / sizes[index] * 100
-            unsettled = (distances[:, :answer] > bands[index]) * np.arange(1, answer + 1)
-            ends = [end for end in (answer, length) if end]
-            excess = _excess(simulator, distances / bands[index], overshoot, ends, answer)
-            columns[:, :, index] = (
-                _error(cost.kind, distances / sizes[index]) * (1 + movement),
-                distances.sum(axis=1) * plant.sample_time,
-                travel,
-                overshoot,
-                unsettled.max(axis=1, initial=0) * plant.sample_time,
-                _largest_near(distances, ends, SETTLED_SHARE) / bands[index],
-                excess,
-            )
-    costs, iae, travel, overshoot, settling_time, unrest, excess = np.nan_to_num(columns, nan=np.inf, posinf=np.inf)
-    return Scores(costs, iae, travel, overshoot, settling_time, unrest, excess, cost.over)
+        for length, answer in np.unique(timings, axis=0).tolist():
+            group = np.flatnonzero((timings == (length, answer)).all(axis=1))
+            errors = traces.measurements[:length].take(group, axis=2) - simulator.setpoints[group]
+            outputs = traces.outputs[:length].take(group, axis=2)
+            moves = np.abs(outputs[0] - simulator.first_outputs[group]) + np.abs(np.diff(outputs, axis=0)).sum(axis=0)
+            beyond = (errors[:answer] * np.sign(steps[group])).max(axis=0, initial=0)
+            run = _Run(plant, np.abs(errors), answer, sizes[group], bands[group])
+            figures[:, :, group] = run.figures(moves / plant.actuator.span, beyond / sizes[group] * 100)
+    costs, iae, travel, overshoot, settling_time, unrest, excess = np.nan_to_num(figures, nan=np.inf, posinf=np.inf)
+    return Scores(costs, iae, travel, overshoot, settling_time, unrest, excess, plant.cost.over)
 
 
-def _error(kind: str, shares: Floats) -> Floats:
-    if kind == "itae":
-        shares = shares * np.linspace(0, 2, shares.shape[1])
-    error: Floats = (shares**2 if kind == "ise" else shares).mean(axis=1)
-    return error
+@dataclass(frozen=True, eq=False)
+class _Run:
+    """Scenarios of one timing. `distances` is (sample, candidate, scenario), and the first `answer` answer a step."""
 
+    plant: Plant
+    distances: Floats
+    answer: int
+    sizes: Floats
+    bands: Floats
 
-def _largest_near(distances: Floats, ends: list[int], share: float) -> Floats:
-    largest: Floats = np.max([distances[:, int(end * (1 - share)) : end].max(axis=1) for end in ends], axis=0)
-    return largest
+    def figures(self, travel: Floats, overshoot: Floats) -> tuple[Floats, ...]:
+        """In the order of Scores."""
+        period, allowance = self.plant.sample_time, STEP_TRAVEL + SAMPLE_TRAVEL * len(self.distances)
+        cost = self._error() * (1 + self.plant.cost.movement * (travel / allowance) ** 2)
+        is_inside = self.distances[: self.answer] <= self.bands
+        settled_for = np.logical_and.accumulate(is_inside[::-1]).sum(axis=0)
+        iae, settling_time = self.distances.sum(axis=0) * period, (self.answer - settled_for) * period
+        return cost, iae, travel, overshoot, settling_time, self._unrest(SETTLED_SHARE), self._excess(overshoot)
 
+    def _error(self) -> Numbers:
+        if self.plant.cost.kind == "ise":
+            return np.square(self.distances).mean(axis=0) / self.sizes**2
+        if self.plant.cost.kind == "itae":
+            return (self.distances * np.linspace(0, 2, len(self.distances))[:, None, None]).mean(axis=0) / self.sizes
+        return self.distances.mean(axis=0) / self.sizes
 
-def _excess(simulator: Simulator, in_bands: Floats, overshoot: Floats, ends: list[int], answer: int) -> Floats:
-    """It grows smoothly past each limit, which tells the search which way to go."""
-    cost = simulator.plant.cost
-    excess: Floats = np.maximum(overshoot - MARGIN * cost.overshoot, 0) / max(cost.overshoot, 2)
-    excess += np.maximum(_largest_near(in_bands, ends, 2 * SETTLED_SHARE) - MARGIN, 0)
-    if cost.settling_time is not None:
-        due = int(0.9 * cost.settling_time / simulator.plant.sample_time)
-        excess += np.maximum(in_bands[:, due:answer].max(axis=1, initial=0) - 0.9, 0)
-    return excess
+    def _unrest(self, share: float) -> Numbers:
+        ends = {self.answer, len(self.distances)} - {0}
+        return np.max([self.distances[int(end * (1 - share)) : end].max(axis=0) for end in ends], axis=0) / self.bands
+
+    def _excess(self, overshoot: Floats) -> Numbers:
+        """It grows smoothly past each limit, which tells the search which way to go."""
+        cost = self.plant.cost
+        excess = np.maximum(overshoot - MARGIN * cost.overshoot, 0) / max(cost.overshoot, 2)
+        excess += np.maximum(self._unrest(2 * SETTLED_SHARE) - MARGIN, 0)
+        if cost.settling_time is not None:
+            due = int(0.9 * cost.settling_time / self.plant.sample_time)
+            excess += np.maximum(self.distances[due : self.answer].max(axis=0, initial=0) / self.bands - 0.9, 0)
+        return excess
 
 
 def broken_limits(simulator: Simulator, scores: Scores) -> list[str]:

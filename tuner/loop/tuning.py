@@ -18,8 +18,8 @@ from fuzzyforge.tuner.model.loop import Loop
 from fuzzyforge.tuner.model.rules import require_choice
 from fuzzyforge.tuner.search import PSO, Method
 
-# Rounds that refine the winner: always this many, and up to this many while validation finds a broken limit.
-ROUNDS, MOST_ROUNDS = 2, 4
+# Rounds that refine the winner: always this many, and up to this many while a hard scenario comes near a limit.
+ROUNDS, MOST_ROUNDS = 2, 3
 # A tuned structure must beat its own starting point by this share on validation, or the start is kept.
 WORTHWHILE = 0.02
 # The most samples in a scenario that get the whole budget, and the horizon assumed of a user's own simulator.
@@ -101,33 +101,49 @@ class Tuning:
         if self._rig is None:
             return self._without_loop()
         searcher, usual = self._searcher, self._effort
-        # The PID is given as many evaluations as all the fuzzy structures together, and its first search besides.
-        wide = usual.times(len(self._structures))
-        pid = searcher.improve("first", self._judge, self._screened(self._rig), replace(usual.times(2), spread=3))
+        critic = self._judge.critic(searcher.rng("hard"))
+        pid = self._first_pid(self._rig, critic)
         starts = [self._entrant(structure, _loop_of(pid)) for structure in self._structures]
         given = self._given(starts)
-        pid, *entrants = searcher.improve_all(
-            "contest", self._judge, [(pid, wide), *((each, usual) for each in starts)]
-        )
+        # From here on the PID gets as many evaluations as all the fuzzy structures together.
+        work = [(pid, usual.times(len(starts))), *((each, usual) for each in starts)]
+        pid, *entrants = searcher.improve_all("contest", self._judge, work)
         validator = self._judge.validator(searcher.rng("contest"))
         contest = {entrant.label: validator.standing(entrant.controller) for entrant in entrants}
         # A broken limit can still be mended, so here it only counts against the cost.
-        best = min(entrants, key=lambda each: contest[each.label].cost * (1 + 0.03 * contest[each.label].broken))
+        best = min(entrants, key=lambda each: contest[each.label].cost * (1 + 0.02 * contest[each.label].broken))
         spent = sum(entrant.evaluations for entrant in entrants if entrant is not best)
-        for number in range(MOST_ROUNDS):
-            judge = self._judge = self._judge.taught_by(validator, [best.controller, pid.controller])
-            effort = replace(usual, spread=0.6)
-            pid, best = searcher.improve_all(f"round {number}", judge, [(pid, effort), (best, effort)])
-            validator = judge.validator(searcher.rng(f"round {number}"))
-            if number + 1 >= ROUNDS and not validator.standing(best.controller).broken:
-                break
-        plain = self._entrant(self._structures[0], _loop_of(pid), 2).controller if given is None else given
-        if given is not None and self._wishes.constraints:
-            plain = self._family(given).controller(self._family(given).start)
+        pid, best = self._refined(pid, best, critic)
+        plain, validator = self._plain(_loop_of(pid), given), self._judge.validator(searcher.rng("choice"))
         kept = not _is_worthwhile(validator.standing(best.controller), validator.standing(plain))
         evaluations = {"fuzzy": spent + best.evaluations, "pid": pid.evaluations}
         costs = {label: standing.cost for label, standing in contest.items()}
         return Tuned(plain if kept else best.controller, _loop_of(pid), given, costs, best.history, evaluations, kept)
+
+    def _first_pid(self, rig: Rig, critic: Judge) -> Entrant:
+        pid = self._searcher.improve(
+            "first", self._judge, self._screened(rig), replace(self._effort.times(2), spread=3)
+        )
+        if (taught := self._judge.taught_by(critic, [pid.controller])) is not self._judge:
+            self._judge, pid = taught, self._searcher.improve("second", taught, pid, self._effort)
+        return pid
+
+    def _refined(self, pid: Entrant, best: Entrant, critic: Judge) -> tuple[Entrant, Entrant]:
+        effort = replace(self._effort, spread=0.6)
+        for number in range(MOST_ROUNDS):
+            taught = self._judge.taught_by(critic, [best.controller, pid.controller])
+            if number >= ROUNDS and taught is self._judge:
+                break
+            self._judge = taught
+            pid, best = self._searcher.improve_all(f"round {number + 1}", taught, [(pid, effort), (best, effort)])
+        return pid, best
+
+    def _plain(self, pid: Loop, given: Controller | None) -> Controller:
+        """What to fall back on: the PID written as rules, or the user's own controller, within the constraints."""
+        if given is None:
+            return self._entrant(self._structures[0], pid, 2).controller
+        family = self._family(given)
+        return family.controller(family.start) if self._wishes.constraints else given
 
     def _without_loop(self) -> Tuned:
         given, wishes = self._wishes.start, self._wishes
