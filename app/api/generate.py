@@ -130,5 +130,5 @@ def _guard_interface(folder: Path, name: str, new_listing: str) -> None:
     if lines := "".join(f"\n  {change}" for change in changes):
         raise CheckFailedError(
             f"{path}: the interface would change, which breaks firmware written for it:{lines}\n"
-            "Nothing was written. Pass --new-interface to accept the change."
+            "Nothing was written. --new-interface accepts the change, and tuning --from the old controller avoids it."
         )

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from fuzzyforge.adjustments import Ranges, Raws, adjusted
 from fuzzyforge.codegen.fingerprint import fingerprint
-from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, plan_interface
+from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE
+from fuzzyforge.codegen.names import c_prefix
 from fuzzyforge.codegen.verification import Effort, Progress, Rows, Verdict, verify_code
 from fuzzyforge.codegen.verification.description import read_description
 from fuzzyforge.codegen.verification.junit import junit_xml
@@ -69,7 +70,7 @@ def verify(
 
 def _stem(controller: Controller, folder: Path, name: str | None) -> str:
     """The name as given or as `generate` spells it; failing that, the one C in the folder that can be meant."""
-    usual = plan_interface(controller, name).name
+    usual = c_prefix(name or controller.name)
     present = [path.stem for path in sorted(folder.glob("*.json")) if path.with_suffix(".h").is_file()]
     if name in present:
         return str(name)

@@ -36,11 +36,11 @@ def generating_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def generated_lines(result: "Generated", folder: str) -> list[str]:
-    """All but the interface."""
     from fuzzyforge.tuner.findings import finding_lines
 
     found = [f"  {line}" for line in finding_lines(list(result.findings))]
     return [
+        *interface_lines(result.interface),
         *(["Findings:", *found] if found else []),
         f"Kernel: {result.kernel}",
         *verdict_lines(result.verdict),
@@ -57,5 +57,5 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json(result.as_json())
     else:
-        print(*interface_lines(result.interface), *generated_lines(result, arguments.output), sep="\n")
+        print(*generated_lines(result, arguments.output), sep="\n")
     return 0

@@ -1,0 +1,83 @@
+"""`build`: tune, generate, verify and report, as one job that writes all of its files or none."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fuzzyforge.adjustments import adjusted
+from fuzzyforge.api.generate import Generated, texts_to_write, verified_files
+from fuzzyforge.api.tune import Tuned, default_name, tune
+from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE
+from fuzzyforge.codegen.names import c_prefix
+from fuzzyforge.codegen.verification import Rows, check_tolerance
+from fuzzyforge.codegen.verification.compiler import check_compiler
+from fuzzyforge.files import StrPath, check_writable, write_files
+from fuzzyforge.sources import ControllerSource, TableSource, load_controller
+from fuzzyforge.tuner.errors import CheckFailedError
+from fuzzyforge.tuner.findings import findings
+from fuzzyforge.tuner.formats import controller_text
+
+if TYPE_CHECKING:
+    from fuzzyforge.api.plant import PlantResult
+
+
+@dataclass(frozen=True)
+class Built(Generated):
+    tuned: "Tuned | PlantResult"
+
+    def as_json(self) -> dict[str, object]:
+        return {**super().as_json(), "tuning": self.tuned.as_json()}
+
+
+class LimitsBrokenError(CheckFailedError):
+    """The tuned loop broke a limit of its plant. `tuned` says which."""
+
+    def __init__(self, tuned: "PlantResult") -> None:
+        super().__init__(f"the tuned loop fails, so nothing was written: {'; '.join(tuned.failures)}")
+        self.tuned = tuned
+
+
+def build(
+    table: TableSource = None,
+    output: StrPath = "out",
+    *,
+    start: ControllerSource | None = None,
+    name: str | None = None,
+    exact_centroid: bool = False,
+    tolerance: float = DEFAULT_TOLERANCE,
+    layouts: Collection[str] = (),
+    new_interface: bool = False,
+    report: bool = True,
+    **tuning: Any,
+) -> Built:
+    """Leaves NAME.toml, the C and NAME.html in the folder `output`. On a failed check it raises, and writes nothing.
+
+    It takes every keyword of `tune` and of `generate`.
+    """
+    folder, plant = Path(output), tuning.get("plant")
+    notes: list[str] = []
+    given = None if start is None else adjusted(load_controller(start, notes), exact_centroid=exact_centroid)
+    stem = c_prefix(name or default_name(plant if table is None else table, given))
+    # What would stop the job later is better found before the tuning.
+    check_tolerance(tolerance)
+    check_writable(folder / f"{stem}.{suffix}" for suffix in ("toml", "h", "c", "json", *["html"] * report))
+    check_compiler()
+    if plant is not None:
+        tuning |= {"tolerance": tolerance, "checkpoint": tuning.get("checkpoint") or folder / f"{stem}.checkpoint"}
+
+    tuned = tune(table, start=given, name=name, **tuning)
+    if not isinstance(tuned, Tuned) and not tuned.passed:
+        raise LimitsBrokenError(tuned)
+    controller, found = tuned.controller, tuple(findings(tuned.controller))
+    rows = Rows(tuned.rows.inputs, tuned.rows.targets) if isinstance(tuned, Tuned) else None
+    with verified_files(controller, tolerance=tolerance, rows=rows) as verified:
+        stem = verified.plan.interface.name
+        texts = {folder / f"{stem}.toml": controller_text(controller)}
+        texts |= texts_to_write(verified, folder, layouts, new_interface)
+        if report:
+            from fuzzyforge.reporting import tuned_report
+
+            texts[folder / f"{stem}.html"] = tuned_report(tuned, verified, found)
+    files, kernel = write_files(texts), verified.plan.kernel.summary
+    return Built(controller, kernel, verified.verdict, found, files, (*notes, *tuned.notes), tuned)

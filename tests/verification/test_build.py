@@ -1,0 +1,105 @@
+"""`build`, from a table and from a plant."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+import fuzzyforge
+from fuzzyforge.api import build as building
+from fuzzyforge.cli.main import main
+from fuzzyforge.codegen.verification.host import compile_controller
+from fuzzyforge.tuner.errors import CheckFailedError, FuzzyforgeError
+
+QUICK = {"effort": 0.1, "report": False}
+PLANT = """sample_time = 1.0
+plant = { numerator = [0.8], denominator = [20, 1] }
+sensor = { range = [0, 100] }
+actuator = { range = [0, 100] }
+scenario = [{ setpoint = 40, duration = 100 }]
+"""
+
+
+def table(last=10):
+    x = np.linspace(0, last, 101)
+    return {"x": x, "y": np.abs(x - 4)}
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_table_becomes_a_controller_c_that_follows_it_and_a_page(tmp_path, capsys):
+    np.savetxt("vee.log.csv", np.column_stack(list(table().values())), delimiter=",", header="x,y", comments="")
+    assert main(["build", "vee.log.csv", "-o", "out", "--effort", "0.3", "--layout", "cmake"]) == 0
+    verdict = capsys.readouterr().out
+    for words in ("held-out", "1 count = ", "worst difference", "on the table's 101 rows", "vee.toml"):
+        assert words in verdict
+    assert {"vee.toml", "vee.c", "vee.h", "vee.json", "vee.html", "CMakeLists.txt"} <= {
+        path.name for path in (tmp_path / "out").iterdir()
+    }
+    (x,), (y,) = (json.loads((tmp_path / "out/vee.json").read_text())[side] for side in ("inputs", "outputs"))
+    with compile_controller("out", "vee") as compiled:
+        counts = compiled.run([[round((value - x["offset"]) / x["scale"])] for value in (1, 9)])[0]
+    assert counts[:, 0] * y["scale"] + y["offset"] == pytest.approx([3, 5], abs=0.1)
+    assert fuzzyforge.verify("out/vee.toml", "out").passed
+
+
+def test_new_data_may_not_change_the_interface_but_tuning_from_the_old_controller_keeps_it(tmp_path):
+    first = fuzzyforge.build(table(), "out", name="vee", **QUICK)
+    before = [path.read_bytes() for path in first.files]
+    with pytest.raises(CheckFailedError, match="the interface would change"):
+        fuzzyforge.build(table(40), "out", name="vee", **QUICK)
+    assert [path.read_bytes() for path in first.files] == before
+    again = fuzzyforge.build(table(40), "out", start="out/vee.toml", **QUICK)
+    assert again.as_json()["inputs"] == first.as_json()["inputs"]
+
+
+@pytest.mark.parametrize(
+    ("options", "compiler", "words"),
+    [
+        ({"output": "mine.toml"}, "", "a folder is needed"),
+        ({"output": ".", "name": "mine"}, "", "did not generate"),
+        ({"output": "out", "tolerance": 5}, "", "the tolerance"),
+        ({"output": "out", "layouts": ["floppy"]}, "", "not a layout"),
+        ({"output": "out"}, "no-such-cc", "not installed"),
+    ],
+)
+def test_what_would_stop_the_job_is_found_before_the_tuning(tmp_path, monkeypatch, options, compiler, words):
+    (tmp_path / "mine.toml").write_text("# The user's own.\n")
+    monkeypatch.setenv("CC", compiler)
+    monkeypatch.setattr(building, "tune", lambda *_, **__: pytest.fail("the tuning started"))
+    with pytest.raises(FuzzyforgeError, match=words):
+        fuzzyforge.build(table(), **options)
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [(None, "bad.csv"), ("1,2\n2,oops\n3,5\n4,6\n5,9\n", "bad.csv:3"), ("1,2\n2,2\n4,2\n", "constant|same|never")],
+)
+def test_a_bad_table_gets_one_message_and_no_folder(tmp_path, capsys, rows, words):
+    if rows:
+        (tmp_path / "bad.csv").write_text(f"x,y\n{rows}")
+    assert main(["build", "bad.csv", "-o", "out"]) == 2
+    (message,) = capsys.readouterr().err.splitlines()
+    assert re.search(words, message)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_plant_gives_a_loop_whose_step_function_is_verified_too(tmp_path):
+    (tmp_path / "lag.toml").write_text(PLANT)
+    fuzzyforge.build(plant="lag.toml", output="out", structure="pi", generations=3, report=False)
+    assert fuzzyforge.verify("out/lag.toml", "out", exhaustive=False).verdict.checks["loop"] is None
+    source = tmp_path / "out/lag.c"
+    source.write_text(re.sub(r"(lag_step\([^)]*\)\s*\{)", r"\1 setpoint ^= 64;", source.read_text()))
+    assert "lag_step" in fuzzyforge.verify("out/lag.toml", "out", exhaustive=False).verdict.checks["loop"]
+
+
+def test_a_loop_that_breaks_a_limit_exits_1_and_gives_no_c(tmp_path, capsys):
+    # Full drive takes 14 s to reach the set-point.
+    (tmp_path / "lag.toml").write_text(PLANT + "limits = { settling_time = 2 }\n")
+    assert main(["build", "--plant", "lag.toml", "-o", "out", "--structure", "pi", "--generations", "2"]) == 1
+    assert "nothing was written" in capsys.readouterr().err
+    assert not list(tmp_path.glob("out/*"))
