@@ -26,9 +26,9 @@ class Plan:
 
 def _kernels(controller: Controller, interface: Interface, tolerance: float) -> Iterator[Kernel]:
     yield from narrow_kernels(controller, interface, tolerance)
-    from fuzzyforge.codegen.wide import plan_wide
+    from fuzzyforge.codegen.wide import wide_kernels
 
-    yield plan_wide(controller, interface, tolerance)
+    yield from wide_kernels(controller, interface, tolerance)
 
 
 def plans(controller: Controller, name: str | None = None, tolerance: float = DEFAULT_TOLERANCE) -> Iterator[Plan]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 
 from fuzzyforge.codegen.interface import Interface
 from fuzzyforge.codegen.kernel import Kernel
@@ -14,6 +13,8 @@ from fuzzyforge.tuner.model import Controller
 
 def narrow_kernels(controller: Controller, interface: Interface, tolerance: float) -> Iterator[Kernel]:
     """Those whose properties the controller has, fastest first."""
-    for plan in (plan_interpolation, partial(plan_firing, is_fine=False), partial(plan_firing, is_fine=True)):
+    with suppress(UnfitError):
+        yield plan_interpolation(controller, interface, tolerance)
+    for fine_strengths, fine_masses in ((False, False), (False, True), (True, True)):
         with suppress(UnfitError):
-            yield plan(controller, interface, tolerance)
+            yield plan_firing(controller, interface, tolerance, fine_strengths, fine_masses)

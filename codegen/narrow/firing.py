@@ -11,7 +11,7 @@ import numpy as np
 from fuzzyforge.codegen.interface import Field, Interface
 from fuzzyforge.codegen.narrow.axes import SAME, Knots, Sides, plan_knots, plan_sides
 from fuzzyforge.codegen.narrow.fixed import ONE, WORD_MAX, UnfitError, require
-from fuzzyforge.codegen.narrow.pieces import Centroid, Shapes
+from fuzzyforge.codegen.narrow.centroid import Centroid, Shapes
 from fuzzyforge.codegen.narrow.proposals import Average, plan_average
 from fuzzyforge.tuner.arrays import Ints
 from fuzzyforge.tuner.model import Controller, Input, Output
@@ -61,7 +61,8 @@ class RuleTable:
 
 @dataclass(frozen=True)
 class FiringKernel:
-    is_fine: bool
+    has_fine_strengths: bool
+    has_fine_masses: bool
     axes: tuple[Knots | Sides, ...]
     unused: tuple[Field, ...]
     tables: tuple[RuleTable, ...]
@@ -69,13 +70,16 @@ class FiringKernel:
     # A fine strength below this does not fire.
     threshold: int
     template = "narrow/firing.c.j2"
-    runtime = ("ff_flash.h", "ff_narrow.h", "ff_narrow_firing.h")
     # Its error is measured and not bounded. The rarest sums of rounding errors exceed those that a sweep meets.
     headroom = 0.25
 
     @property
+    def runtime(self) -> tuple[str, ...]:
+        return "ff_flash.h", "ff_narrow.h", "ff_narrow_firing.h", *["ff_narrow_fine.h"] * self.has_fine_masses
+
+    @property
     def summary(self) -> str:
-        return f"{32 if self.is_fine else 16}-bit strengths, 16-bit masses"
+        return f"{32 if self.has_fine_strengths else 16}-bit strengths, {32 if self.has_fine_masses else 16}-bit masses"
 
     def owner_of_steps(self, output: Centroid) -> str:
         """Outputs with the same sampled shapes share one table, which is named after the first."""
@@ -88,27 +92,35 @@ class FiringKernel:
             table.size + 2 * len(table.cells) * table.is_weighted + 60 * len(table.strides) for table in self.tables
         )
         parts = sum(axis.flash for axis in self.axes) + sum(output.flash for output in self.outputs)
-        return round((1.3 if self.is_fine else 1) * (480 + parts + tables))
+        return 480 + 500 * self.has_fine_masses + 450 * self.has_fine_strengths + parts + tables
 
 
-def plan_firing(controller: Controller, interface: Interface, tolerance: float, is_fine: bool) -> FiringKernel:
+def plan_firing(
+    controller: Controller, interface: Interface, tolerance: float, is_fine: bool, has_fine_masses: bool
+) -> FiringKernel:
+    """Fine strengths and masses are 32 bits wide. Fine strengths need fine masses."""
     grids, others = rule_grids(controller)
     require(tolerance >= FINEST_TOLERANCE and not others and len(grids) <= MAX_GRIDS)
     require(not any(conclusion.hedges for rule in controller.rules for conclusion in rule.conclusions))
     thresholds = {grid.block.threshold for grid in grids}
     require(len(thresholds) == 1 if is_fine else max(thresholds) < 1 / ONE)
     for grid in grids:
-        require(len(grid.inputs) == 1 or grid.block.conjunction in (("min",) if is_fine else ("min", "product")))
+        # A product of three faint degrees would be lost even in 32 bits.
+        can_multiply = grid.block.conjunction == "product" and not (is_fine and len(grid.inputs) > 2)
+        require(len(grid.inputs) == 1 or grid.block.conjunction == "min" or can_multiply)
         require(grid.rules.size <= 1024 + 8 * (grid.rules != NO_RULE).sum())
     read = cache(lambda axis: _reading(controller.inputs[axis], interface.inputs[axis], is_fine))
     views = [_View(controller, grid, [read(axis) for axis in grid.inputs]) for grid in grids]
     outputs = [
-        _plan_output(controller, interface, output, field, views, is_fine)
+        _plan_output(controller, interface, output, field, views, has_fine_masses)
         for output, field in zip(controller.outputs, interface.outputs, strict=True)
     ]
+    for output, plan in zip(controller.outputs, outputs, strict=True):
+        require(is_fine or max(view.floor(output, plan.terms) for view in views) >= FAINTEST)
     used = sorted({axis for grid in grids for axis in grid.inputs})
     return FiringKernel(
         is_fine,
+        has_fine_masses,
         tuple(read(axis).axis for axis in used),
         tuple(field for axis, field in enumerate(interface.inputs) if axis not in used),
         tuple(view.table(outputs) for view in views),
@@ -195,7 +207,7 @@ def _plan_output(
         shapes = Shapes(
             output, field, {each.term for index, each in concluded.items() if controller.rules[index].weight}
         )
-        names = [term.name for term in shapes.terms]
+        names = shapes.names
         plan = shapes.plan(
             views[0].company(output, names) if len(views) == 1 else [set(names)],
             is_fine,
@@ -205,5 +217,4 @@ def _plan_output(
         most, total = sum(view.most for view in views), sum(view.total for view in views)
         plan = plan_average(controller, interface, output, field, most, max(total, 1.0))
     require(len(plan.terms) < 255)
-    require(is_fine or max(view.floor(output, plan.terms) for view in views) >= FAINTEST)
     return plan

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fuzzyforge.tuner.model.controller import Controller
-from fuzzyforge.tuner.model.rules import Rule
+from fuzzyforge.tuner.model.rules import Rule, propositions
 from fuzzyforge.tuner.model.terms import Term
 from fuzzyforge.tuner.model.variables import Input, Output
 
@@ -36,6 +36,13 @@ def consequent_bounds(controller: Controller, rule: Rule, output: Output, term: 
     return low, high
 
 
+def _strongest(controller: Controller, rule: int) -> float:
+    """Only a plain sum for OR lets a strength pass 1, and each proposition at most doubles it."""
+    if controller.rule_blocks[rule].disjunction != "sum":
+        return 1.0
+    return float(2 ** max(len(list(propositions(controller.rules[rule].condition))) - 1, 0))
+
+
 def reach(controller: Controller, output: Output) -> tuple[float, float]:
     """The range, widened to hold every value that an unclamped output can take. It may overestimate."""
     if output.clamp:
@@ -47,6 +54,8 @@ def reach(controller: Controller, output: Output) -> tuple[float, float]:
             for index, each in controller.conclusions(output).items()
         ]
         if output.defuzzifier == "weighted_sum":
-            bounds = [(sum(min(low, 0) for low, _ in bounds), sum(max(high, 0) for _, high in bounds))]
+            strongest = [_strongest(controller, index) for index in controller.conclusions(output)]
+            lows, highs = np.reshape(bounds, (-1, 2)).T
+            bounds = [(float(np.minimum(lows, 0) @ strongest), float(np.maximum(highs, 0) @ strongest))]
         values += [value for pair in bounds for value in pair]
     return min(values), max(values)

@@ -70,9 +70,16 @@ def _sigmoid(x: Numbers, inflection: Numbers, slope: Numbers) -> Numbers:
         return 1 / (1 + np.exp(-slope * (x - inflection)))
 
 
+def _sigmoid_difference(x: Numbers, c1: Numbers, a1: Numbers, c2: Numbers, a2: Numbers) -> Numbers:
+    first, second = _sigmoid(x, c1, a1), _sigmoid(x, c2, a2)
+    # Near 1 the difference would lose its digits, so it is taken between the complements.
+    return np.abs(np.where(first + second > 1, _sigmoid(x, c1, -a1) - _sigmoid(x, c2, -a2), first - second))
+
+
 def _sigmoid_inverse(degree: Numbers, inflection: Numbers, slope: Numbers) -> Numbers:
-    with np.errstate(divide="ignore"):
-        return inflection + (np.log(degree) - np.log1p(-degree)) / slope
+    # A sigmoid never reaches 0 or 1, so it counts as there once it is within a millionth.
+    reached = np.clip(degree, 1e-6, 1 - 1e-6)
+    return inflection + (np.log(reached) - np.log1p(-reached)) / slope
 
 
 def _sigmoid_landmarks(*flat: float) -> list[float]:
@@ -179,7 +186,7 @@ SHAPES: dict[str, Shape] = {
     ),
     "sigmoid_difference": Shape(
         _SIGMOID_PAIR,
-        lambda x, c1, a1, c2, a2: np.abs(_sigmoid(x, c1, a1) - _sigmoid(x, c2, a2)),
+        _sigmoid_difference,
         landmarks=_sigmoid_landmarks,
     ),
     "sigmoid_product": Shape(
