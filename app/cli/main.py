@@ -5,6 +5,7 @@ A command's module has `add_arguments(parser)` and `run(arguments) -> int`. It i
 """
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -53,6 +54,9 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A user's names may hold letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser(words[0] if words else None).parse_args(words)
     try:
         code: int = arguments.run(arguments)

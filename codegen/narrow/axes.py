@@ -91,13 +91,15 @@ class Run:
     label: str
 
 
-def fit_run(first: int, last: int, at_first: float, at_last: float, label: str) -> tuple[Run, float]:
+def fit_run(
+    first: int, last: int, at_first: float, at_last: float, label: str, aim_high: float = 0.5
+) -> tuple[Run, float]:
     """A line between two degrees that never leaves 16 bits, and its worst error in units of 2^-16."""
     length = max(last - first, 0)
     start, end = at_last * ONE, at_first * ONE
     base = min(math.ceil(start - 1e-6), WORD_MAX)
-    # The product is rounded down, so the line aims half a unit high.
-    aim = min(max(end + 0.5, 0), WORD_MAX + 0.99)
+    # The product is rounded down, so the line aims high.
+    aim = min(max(end + aim_high, 0), WORD_MAX + 0.99)
     slope = math.trunc((aim - base) * ONE / length) if length else 0
     far = base + slope * length / ONE
     # The unrounded line is off by an amount that is linear in the distance, and rounding takes up to 1 more.
@@ -128,7 +130,8 @@ class Knots(Axis):
         return 8 * len(self.runs) + self.index.flash + 56
 
 
-def plan_knots(variable: Input, field: Field) -> Knots:
+def plan_knots(variable: Input, field: Field, is_complemented: bool = False) -> Knots:
+    """`is_complemented` says that the upper knot's degree is taken as 65535 less the share, which is one short."""
     axis = Axis(field)
     low, high = variable.range
     require(all(term.corners for term in variable.terms))
@@ -150,7 +153,9 @@ def plan_knots(variable: Input, field: Field) -> Knots:
         last = math.floor(right)
         require(last >= 0 and right > left)
         shares = [(right - count) / (right - left) if first <= last else 0.0 for count in (first, last)]
-        run, run_error = fit_run(first, last, shares[0], shares[1], f"{labels[knot]} to {labels[knot + 1]}")
+        run, run_error = fit_run(
+            first, last, shares[0], shares[1], f"{labels[knot]} to {labels[knot + 1]}", -0.5 if is_complemented else 0.5
+        )
         runs.append(run)
         error, first = max(error, run_error), last + 1
     index = plan_index([run.last for run in runs], axis.top)

@@ -48,7 +48,10 @@ def reach(controller: Controller, output: Output) -> tuple[float, float]:
     if output.clamp:
         return output.range
     values = [*output.range, output.resting_value, output.fault_value]
-    if output.kind != "mamdani":
+    if output.kind == "tsukamoto" and any(term.shape in ("sigmoid", "concave") for term in output.terms):
+        # An endless tail proposes any value at all, so the output stops one span beyond its range.
+        values += [output.range[0] - output.span, output.range[1] + output.span]
+    elif output.kind != "mamdani":
         bounds = [
             consequent_bounds(controller, controller.rules[index], output, output.terms[output.term_index[each.term]])
             for index, each in controller.conclusions(output).items()

@@ -77,8 +77,8 @@ def _sigmoid_difference(x: Numbers, c1: Numbers, a1: Numbers, c2: Numbers, a2: N
 
 
 def _sigmoid_inverse(degree: Numbers, inflection: Numbers, slope: Numbers) -> Numbers:
-    # A sigmoid never reaches 0 or 1, so it counts as there once it is within a millionth.
-    reached = np.clip(degree, 1e-6, 1 - 1e-6)
+    # A sigmoid never reaches 1, and nearer than this a double has two digits left of the difference.
+    reached = np.minimum(degree, 1 - 2.0**-45)
     return inflection + (np.log(reached) - np.log1p(-reached)) / slope
 
 
@@ -108,7 +108,7 @@ def _concave(x: Numbers, inflection: Numbers, end: Numbers) -> Numbers:
 
 
 def _concave_inverse(degree: Numbers, inflection: Numbers, end: Numbers) -> Numbers:
-    with np.errstate(divide="ignore", over="ignore"):
+    with np.errstate(over="ignore"):
         return end - (end - inflection) * (1 / degree - 1)
 
 

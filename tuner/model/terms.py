@@ -119,10 +119,9 @@ class Term:
         return curve or self.as_ramp(low, high) is not None
 
     def inverse(self, degree: Numbers, low: float, high: float) -> Numbers:
-        """Where a monotone term reaches `degree`. A concave term's endless tail stops at the range's end."""
+        """Where a monotone term reaches `degree`."""
         if ramp := self.as_ramp(low, high):
             return ramp[0] + degree * (ramp[1] - ramp[0])
         inverse = SHAPES[self.shape].inverse
         assert inverse is not None
-        place = inverse(np.minimum(degree, 1.0), *self.parameters)
-        return np.clip(place, low, high) if self.shape == "concave" else place
+        return inverse(np.clip(degree, 1e-300, 1.0), *self.parameters)
