@@ -16,10 +16,14 @@ LAYOUTS = ("arduino", "cmake", "self-test")
 _ROWS = 24
 
 
-def layout_files(plan: Plan, layouts: Collection[str], compiled: Compiled) -> dict[str, str]:
-    """Relative paths and their text, to go beside the controller's files. `compiled` gives the self-test's answers."""
+def check_layouts(layouts: Collection[str]) -> None:
     if unknown := sorted(set(layouts) - set(LAYOUTS)):
         raise InputError(f'"{unknown[0]}" is not a layout; use {", ".join(LAYOUTS)}')
+
+
+def layout_files(plan: Plan, layouts: Collection[str], compiled: Compiled) -> dict[str, str]:
+    """Relative paths and their text, to go beside the controller's files. `compiled` gives the self-test's answers."""
+    check_layouts(layouts)
     name = plan.interface.name
     values = _template_values(plan)
     templates: dict[str, str] = {}
