@@ -21,7 +21,7 @@ INK, FAINT, BLUE, ORANGE, GREEN, RED = "#1f2933", "#9aa5b1", "#2563b0", "#dd7a12
 PALETTE = (BLUE, ORANGE, GREEN, "#8a4fb5", "#1597a5", "#c2477f", "#7d6b2a")
 # Inches. Margins are fixed, because fitting them to the labels would double the time.
 SIZE = (4.9, 3.3)
-LEFT, RIGHT, BOTTOM, TOP, COLOUR_BAR = 0.78, 0.2, 0.52, 0.3, 0.8
+LEFT, RIGHT, BOTTOM, TOP, COLOUR_BAR = 0.78, 0.2, 0.52, 0.34, 0.8
 MAX_POINTS = 2000
 
 STYLE: dict[Any, Any] = {
@@ -58,6 +58,10 @@ class Chart:
     figure: Figure
 
     @property
+    def is_wide(self) -> bool:
+        return self.figure.get_figwidth() > SIZE[0]
+
+    @property
     def svg(self) -> str:
         buffer = io.StringIO()
         self.figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
@@ -85,8 +89,10 @@ def label(variable: Variable, pattern: str = "{}") -> str:
     return pattern.format(short(variable.name, 24)) + (f" [{short(variable.unit, 12)}]" if variable.unit else "")
 
 
-def new_axes(x_label: str, y_label: str, *, height: float = SIZE[1], colour_bar: bool = False) -> tuple[Figure, Axes]:
-    width = SIZE[0]
+def new_axes(
+    x_label: str, y_label: str, size: tuple[float, float] = SIZE, colour_bar: bool = False
+) -> tuple[Figure, Axes]:
+    width, height = size
     figure = Figure((width, height))
     inner = width - LEFT - RIGHT - COLOUR_BAR * colour_bar
     axes = figure.add_axes((LEFT / width, BOTTOM / height, inner / width, 1 - (BOTTOM + TOP) / height))

@@ -27,6 +27,7 @@ def difference_charts(surfaces: Surfaces, interface: Interface, tolerance: float
             canvas.add_dots(axes, rows[:, 0], differences, BLUE, "difference")
             for sign in (-1, 1):
                 axes.axhline(sign * allowed, color=RED, linewidth=1, linestyle="--", label="allowed" * (sign > 0))
+            axes.set_ylim(-1.1 * allowed, 1.1 * allowed)
             canvas.add_legend(axes)
         else:
             figure, axes = canvas.new_axes(*names, colour_bar=True)

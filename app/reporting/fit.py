@@ -21,7 +21,7 @@ def convergence_chart(history: Sequence[float], measure: str) -> Chart:
         axes.minorticks_off()
         axes.yaxis.set_major_formatter("{x:g}")
     axes.locator_params("x", integer=True)
-    return Chart("The best that the search had found, by generation", figure)
+    return Chart("Convergence: the best candidate of each generation", figure)
 
 
 def fit_charts(evaluator: Evaluator, inputs: Floats, targets: Floats) -> Iterator[Chart]:

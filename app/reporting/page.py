@@ -21,7 +21,10 @@ def render_report(evidence: Evidence) -> str:
     plan, verdict = evidence.verified.plan, evidence.verified.verdict
     controller, interface = plan.controller, plan.interface
     with chart_style():
-        charts = {section: [(each.caption, each.svg) for each in group] for section, group in _charts(evidence).items()}
+        charts = {
+            section: [(each.caption, each.svg, each.is_wide) for each in group]
+            for section, group in _charts(evidence).items()
+        }
     sides = (("in", interface.inputs), ("out", interface.outputs))
     return render_template(
         "report.html.j2",

@@ -31,7 +31,7 @@ def response_charts(loop: Loop, responses: Sequence["Response"]) -> Iterator[Cha
 
 
 def _chart(response: "Response", end: Variable, traces: Mapping[str, Floats], setpoint: Floats | None) -> Chart:
-    figure, axes = canvas.new_axes("time [s]", label(end), height=2.8)
+    figure, axes = canvas.new_axes("time [s]", label(end), (canvas.SIZE[0], 2.8))
     if setpoint is not None:
         axes.plot(response.time, setpoint, color=FAINT, linewidth=1, linestyle="--", label="set point")
     for name, style in LINES.items():

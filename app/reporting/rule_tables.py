@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
+from fuzzyforge.tuner.arrays import Ints
 from fuzzyforge.tuner.model import Controller, Output, Term
 from fuzzyforge.tuner.model.grids import NO_RULE, Grid, rule_grids
 
@@ -30,7 +31,8 @@ class Cell:
 class RuleTable:
     output: Output
     row_inputs: list[str]
-    column_input: str
+    # The last input and its terms. A table over one input has a single column, headed by the output.
+    heading: str
     columns: list[str]
     # The terms that lead each row, and its cells. None is a missing rule.
     rows: list[tuple[list[str], list[Cell | None]]]
@@ -54,14 +56,19 @@ def lay_out_rules(controller: Controller, unsupported: Collection[int]) -> RuleL
         outputs = [each for each, said in zip(controller.outputs, conclusions, strict=True) if rules & said.keys()]
         if len(rules) >= max(LEAST_FILL * grid.rules.size, 2) and len(tables) + len(outputs) <= MAX_TABLES:
             tables += [_table(controller, grid, output, unsupported) for output in outputs]
-            shown.update(grid.rules.reshape(-1, grid.rules.shape[-1])[:MAX_TABLE_ROWS].ravel().tolist())
+            shown.update(_lines(grid).ravel().tolist())
     rest = [index for index in range(len(controller.rules)) if index not in shown]
     listed = [(index + 1, str(controller.rules[index])) for index in rest[:MAX_LISTED]]
     return RuleLayout(tables, listed, len(rest) - len(listed))
 
 
+def _lines(grid: Grid) -> Ints:
+    return grid.rules.reshape(-1, grid.rules.shape[-1] if len(grid.inputs) > 1 else 1)[:MAX_TABLE_ROWS]
+
+
 def _table(controller: Controller, grid: Grid, output: Output, unsupported: Collection[int]) -> RuleTable:
-    *leading, last = (controller.inputs[axis] for axis in grid.inputs)
+    leading = [controller.inputs[axis] for axis in grid.inputs]
+    last = leading.pop() if len(leading) > 1 else None
     conclusions = controller.conclusions(output)
 
     def cell(index: int) -> Cell | None:
@@ -76,9 +83,10 @@ def _table(controller: Controller, grid: Grid, output: Output, unsupported: Coll
         return Cell(text, tint, f"rule {index + 1}: {rule}", index in unsupported)
 
     heads = product(*([term.name for term in variable.terms] for variable in leading))
-    lines = islice(zip(heads, grid.rules.reshape(-1, len(last.terms)), strict=True), MAX_TABLE_ROWS)
+    lines = zip(heads, _lines(grid), strict=False)
     rows = [(list(head), [cell(index) for index in line.tolist()]) for head, line in lines]
-    return RuleTable(output, [each.name for each in leading], last.name, [term.name for term in last.terms], rows)
+    columns = [term.name for term in last.terms] if last else []
+    return RuleTable(output, [each.name for each in leading], (last or output).name, columns, rows)
 
 
 def _term_text(controller: Controller, term: Term) -> str:

@@ -66,7 +66,9 @@ class Surfaces:
             if len(ranked) > 1:
                 pairs = [sorted(pair) for pair in combinations(ranked[:3], 2)]
                 yield self.relief(output, pairs[0])
-                yield from (self.map(output, pair) for pair in pairs[: 3 if len(outputs) == 1 else 1])
+                yield from (
+                    self.map(output, pair) for pair in pairs[: 3 if len(ranked) == 3 and len(outputs) == 1 else 1]
+                )
             if len(ranked) == 1 or (len(ranked) > 2 and len(outputs) == 1):
                 yield from (self.curve(output, axis) for axis in sorted(ranked[:MAX_CURVES]))
 
@@ -134,8 +136,9 @@ class Surfaces:
             dots = (*self._inputs[:500].T, self._targets[:500, output])
             axes.plot(*dots, "o", color=INK, markersize=1.6, markeredgewidth=0, alpha=0.6, rasterized=True)
         # Look from the lowest corner, so that the surface rises away from the eye.
-        corners = {-130: values[0, 0], -50: values[0, -1], 130: values[-1, 0], 50: values[-1, -1]}
-        axes.view_init(26, min(corners, key=corners.__getitem__))
+        near, far = np.s_[: len(values) // 2], np.s_[len(values) // 2 :]
+        quarters = {-130: values[near, near], -50: values[near, far], 130: values[far, near], 50: values[far, far]}
+        axes.view_init(26, min(quarters, key=lambda azimuth: quarters[azimuth].mean()))
         axes.set_box_aspect((4, 4, 2.6), zoom=1.02)
         variables = [*(self.controller.inputs[axis] for axis in pair), self.controller.outputs[output]]
         for axis, variable in zip((axes.xaxis, axes.yaxis, axes.zaxis), variables, strict=True):

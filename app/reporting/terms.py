@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fuzzyforge.reporting.canvas import FAINT, PALETTE, Chart, label, new_axes, short
+from fuzzyforge.reporting.canvas import FAINT, PALETTE, SIZE, Chart, label, new_axes, short
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.model import Controller, Term, Variable
 
 MAX_CHARTS = 16
-# Letters that fit across a chart.
+# The terms, and the letters of their names, that fit across one column of the page.
+NARROW_TERMS = 9
 LINE_LETTERS = 62
 
 
@@ -25,7 +26,8 @@ def shaped_variables(controller: Controller) -> list[Variable]:
 
 
 def term_chart(variable: Variable, before: Variable | None) -> Chart:
-    figure, axes = new_axes(label(variable), "degree", height=2.2)
+    columns = 1 if len(variable.terms) <= NARROW_TERMS else 2
+    figure, axes = new_axes(label(variable), "degree", (columns * SIZE[0], 2.2))
     old_terms = [term for term in before.terms if not term.is_consequent] if before else []
     has_moved = bool(old_terms) and tuple(old_terms) != variable.terms
     for term in old_terms * has_moved:
@@ -42,8 +44,8 @@ def term_chart(variable: Variable, before: Variable | None) -> Chart:
     # A name goes on the first of two lines that has room for it. The rule table has them all.
     line_ends = [-np.inf, -np.inf]
     for place, name, colour in sorted(names):
-        half = (len(name) + 1) / LINE_LETTERS * variable.span / 2
-        place = min(place, variable.range[1] + variable.span / 25 - half)
+        half = (len(name) + 1) / (columns * LINE_LETTERS) * variable.span / 2
+        place = min(place, variable.range[1] + variable.span / 25 / columns - half)
         line = next((line for line, end in enumerate(line_ends) if end <= place - half), None)
         if line is not None:
             line_ends[line] = place + half

@@ -41,7 +41,7 @@ def _with_table(evidence: Evidence, tuned: Tuned) -> Evidence:
         evidence,
         headlines=headlines,
         before=tuned.start,
-        measure=tuned.measure,
+        measure=f"{tuned.measure} on the training rows",
         rows=Rows(tuned.rows.inputs, tuned.rows.targets),
         unsupported=frozenset(tuned.unsupported),
     )

@@ -120,7 +120,7 @@ def test_chromium_draws_the_page_from_nothing_but_itself(tmp_path, inputs):
     (tmp_path / "page.html").write_text(source, "utf-8")
     page, complaints = in_chromium(tmp_path / "page.html")
     assert complaints == []
-    assert page.tags.count("svg") == source.count("<figure>") >= 6
+    assert page.tags.count("svg") == source.count("<figure") >= 6
     links = [value for name, value in page.attributes if name.endswith(("href", "src"))]
     assert all(link.startswith(("#", "data:image/png")) for link in links)
     assert all(base64.b64decode(link.partition(",")[2])[1:4] == b"PNG" for link in links if link[0] != "#")

@@ -21,7 +21,7 @@ ROWS = (64, 4096)
 QUADRATURE_SAMPLES = 2000
 CLIMBS = 8
 # The share of the span that an output may fall short by, or go over by, without remark.
-SHORTFALL, EXCESS = 0.02, 0.001
+SHORTFALL, EXCESS = 0.05, 0.001
 
 
 @dataclass(frozen=True)
