@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fuzzyforge.adjustments import adjusted
 from fuzzyforge.api.generate import Generated, texts_to_write, verified_files
 from fuzzyforge.api.tune import Tuned, default_name, tune
+from fuzzyforge.codegen.dropin import check_layouts
 from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE
 from fuzzyforge.codegen.names import c_prefix
 from fuzzyforge.codegen.verification import Rows, check_tolerance
@@ -61,6 +62,7 @@ def build(
     stem = c_prefix(name or default_name(plant if table is None else table, given))
     # What would stop the job later is better found before the tuning.
     check_tolerance(tolerance)
+    check_layouts(layouts)
     check_writable(folder / f"{stem}.{suffix}" for suffix in ("toml", "h", "c", "json", *["html"] * report))
     check_compiler()
     if plant is not None:

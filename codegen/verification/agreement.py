@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzyforge.codegen.interface import Field, Interface, plan_interface
 from fuzzyforge.codegen.verification.description import DescribedField, Description
-from fuzzyforge.codegen.verification.host import HEADER_MACROS
+from fuzzyforge.codegen.verification.host import Header
 from fuzzyforge.tuner.errors import CheckFailedError
 from fuzzyforge.tuner.model import Controller, Input, Output, Variable
 
@@ -57,17 +57,17 @@ def controller_disagreements(controller: Controller, interface: Interface, descr
         yield f"only {'the controller' if controller.loop else 'the C'} has a loop"
 
 
-def header_disagreements(description: Description, facts: Sequence[dict[str, float]]) -> Iterator[str]:
-    header, listing = f"{description.name}.h", f"{description.name}.json"
-    for stated, fact in zip((*description.inputs, *description.outputs), facts, strict=True):
+def header_disagreements(description: Description, header: Header) -> Iterator[str]:
+    source, listing = f"{description.name}.h", f"{description.name}.json"
+    fields = (*description.inputs, *description.outputs)
+    for stated, size, minus_one in zip(fields, header.sizes, header.minus_ones, strict=True):
         kind = np.dtype(stated.c_type.removesuffix("_t"))
-        if (fact["size"], fact["minus_one"]) != (kind.itemsize, float(np.array(-1).astype(kind))):
-            yield f"{stated.c_name} is {stated.c_type} in {listing}, and another type in {header}"
-        for key in HEADER_MACROS:
-            value, precision = getattr(stated, key), 0 if key.startswith("raw") else FLOAT_PRECISION
-            if not math.isnan(fact[key]) and not math.isclose(fact[key], value, rel_tol=precision):
-                yield f"the {key} of {stated.c_name} is {fact[key]:.10g} in {header}, and {value:.10g} in {listing}"
-    for side in (facts[: len(description.inputs)], facts[len(description.inputs) :]):
-        places = [fact["place"] for fact in side]
+        if (size, minus_one) != (kind.itemsize, float(np.array(-1).astype(kind))):
+            yield f"{stated.c_name} is {stated.c_type} in {listing}, and another type in {source}"
+    for places in (header.places[: len(description.inputs)], header.places[len(description.inputs) :]):
         if places != sorted(places):
-            yield f"{header} and {listing} list the fields in different orders"
+            yield f"{source} and {listing} list the fields in different orders"
+    for macro, wanted in description.macros.items():
+        found, precision = header.macros.get(macro, wanted), 0 if macro.endswith(("MIN", "MAX")) else FLOAT_PRECISION
+        if not math.isclose(found, wanted, rel_tol=precision):
+            yield f"{macro} is {found:.10g} in {source}, and {wanted:.10g} in {listing}"

@@ -47,6 +47,18 @@ class Description:
     fingerprint: str | None = None
     document: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
+    @property
+    def macros(self) -> dict[str, float]:
+        """The header's macros that restate this description, and the value that each must have."""
+        stems = {f"in_{each.c_name}": each for each in self.inputs} | {
+            f"out_{each.c_name}": each for each in self.outputs
+        }
+        stems |= zip(("sensor", "actuator"), self.loop_fields, strict=False)
+        keys = ("scale", "offset", "raw_min", "raw_max")
+        values = {f"{stem}_{key}": getattr(each, key) for stem, each in stems.items() for key in keys}
+        values |= {} if self.sample_time is None else {"sample_time": self.sample_time}
+        return {f"{self.name}_{key}".upper(): value for key, value in values.items()}
+
 
 def parse_description(text: str | bytes, path: Path) -> Description:
     try:

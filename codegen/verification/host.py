@@ -24,8 +24,6 @@ from fuzzyforge.tuner.arrays import Flags, Floats, Ints
 from fuzzyforge.tuner.errors import CheckFailedError, InputError
 
 CAPACITY = 1 << 15
-HEADER_MACROS = ("scale", "offset", "raw_min", "raw_max")
-FACTS = ("place", "size", "minus_one", *HEADER_MACROS)
 STEP_COLUMNS = 4
 
 
@@ -38,6 +36,15 @@ class CrashError(CheckFailedError):
 
     def __str__(self) -> str:
         return f"on the counts {', '.join(map(str, self.counts))} {self.what}" if self.counts else self.what
+
+
+class Header(NamedTuple):
+    """What the compiler made of NAME.h: each input's and output's offset, bytes and reading of -1, and the macros."""
+
+    places: list[float]
+    sizes: list[float]
+    minus_ones: list[float]
+    macros: dict[str, float]
 
 
 class Replay(NamedTuple):
@@ -100,13 +107,14 @@ class Compiled:
         self._exchange("steps", flags, outputs, inputs, carry=False)
         return Replay(outputs[:, 0], flags, outputs[:, 1 : 1 + inner], outputs[:, 1 + inner :])
 
-    def facts(self) -> list[dict[str, float]]:
-        """What the compiler made of each input and output in the header. NaN stands for an absent macro."""
-        count = len(self.description.inputs) + len(self.description.outputs)
-        cells: Floats = self._columns[0].view(np.float64)[: count * len(FACTS)]
+    def header(self) -> Header:
+        fields, macros = len(self.description.inputs) + len(self.description.outputs), self.description.macros
+        cells: Floats = self._columns[0].view(np.float64)[: 3 * fields + len(macros)]
         cells[:] = np.nan
         self._call("facts")
-        return [dict(zip(FACTS, row, strict=True)) for row in cells.reshape(count, -1).tolist()]
+        places, sizes, minus_ones = cells[: 3 * fields].reshape(fields, 3).T.tolist()
+        values = zip(macros, cells[3 * fields :].tolist(), strict=True)
+        return Header(places, sizes, minus_ones, {macro: value for macro, value in values if not np.isnan(value)})
 
     def _exchange(self, function: str, flags: Flags, outputs: Ints, inputs: NDArray[np.generic], carry: bool) -> None:
         first_input = 1 + outputs.shape[1]
@@ -162,10 +170,10 @@ def _build(description: Description, header: Path, sources: list[Path], flags: S
         folder = Path(mkdtemp(prefix="fuzzyforge-"))
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         driver, library = folder / "driver.c", folder / f"controller{LIBRARY_SUFFIX}"
-        layout = {"header": header.name, "head": worker.HEAD_CELLS, "capacity": CAPACITY, "macros": HEADER_MACROS}
+        layout = {"header": header.name, "head": worker.HEAD_CELLS, "capacity": CAPACITY, "macros": description.macros}
         driver.write_text(render_template("verify_driver.c.j2", **vars(description), **layout), "utf-8")
         build_library([driver, *sources], library, ["-iquote", str(header.parent.absolute()), *flags])
         compiled = Compiled(description, library, cleanup.pop_all())
     # Asking for anything shows whether it links.
-    compiled.facts()
+    compiled.header()
     return compiled

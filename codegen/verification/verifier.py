@@ -104,7 +104,7 @@ def verify_compiled(
         return Verdict(plan_interface(controller, description.name), tolerance, {"interface": str(error)})
     disagreements = [
         *controller_disagreements(controller, interface, description),
-        *header_disagreements(description, compiled.facts()),
+        *header_disagreements(description, compiled.header()),
     ]
     if disagreements:
         return Verdict(interface, tolerance, {"interface": "\n".join(disagreements)})

@@ -95,11 +95,16 @@ def test_a_plant_gives_a_loop_whose_step_function_is_verified_too(tmp_path):
     source = tmp_path / "out/lag.c"
     source.write_text(re.sub(r"(lag_step\([^)]*\)\s*\{)", r"\1 setpoint ^= 64;", source.read_text()))
     assert "lag_step" in fuzzyforge.verify("out/lag.toml", "out", exhaustive=False).verdict.checks["loop"]
+    header = tmp_path / "out/lag.h"
+    header.write_text(re.sub(r"(define LAG_(SENSOR_SCALE|SAMPLE_TIME)) .*", r"\1 (3.0)", header.read_text()))
+    problem = fuzzyforge.verify("out/lag.toml", "out").verdict.checks["interface"]
+    assert "LAG_SENSOR_SCALE is 3" in problem
+    assert "LAG_SAMPLE_TIME is 3" in problem
 
 
 def test_a_loop_that_breaks_a_limit_exits_1_and_gives_no_c(tmp_path, capsys):
     # Full drive takes 14 s to reach the set-point.
-    (tmp_path / "lag.toml").write_text(PLANT + "limits = { settling_time = 2 }\n")
+    (tmp_path / "lag.toml").write_text(PLANT + "cost = { settling_time = 2 }\n")
     assert main(["build", "--plant", "lag.toml", "-o", "out", "--structure", "pi", "--generations", "2"]) == 1
     assert "nothing was written" in capsys.readouterr().err
     assert not list(tmp_path.glob("out/*"))

@@ -161,7 +161,7 @@ def test_scales_must_agree_between_header_description_and_raw(cli, out):
     header = out / "fan.h"
     header.write_text(re.sub(r"(define FAN_OUT_DUTY_SCALE) .*", r"\1 (0.5)", header.read_text()))
     code, text = cli("verify fan.toml --code out")
-    assert (code, "the scale of duty is 0.5 in fan.h" in text) == (1, True)
+    assert (code, "FAN_OUT_DUTY_SCALE is 0.5 in fan.h" in text) == (1, True)
 
 
 def test_controllers_share_a_folder_with_each_other_and_the_users_files(out, fan):

@@ -226,8 +226,8 @@ def test_other_files_are_compiled_only_when_needed(check, tmp_path):
 @pytest.mark.parametrize(
     ("header", "words"),
     [
-        (HEADER + "#define HAND_OUT_Y_SCALE 0.5\n", "the scale of y is 0.5 in hand.h, and 1 in hand.json"),
-        (HEADER + "#define HAND_IN_Z_RAW_MAX 999\n", "the raw_max of z is 999 in hand.h"),
+        (HEADER + "#define HAND_OUT_Y_SCALE 0.5\n", "HAND_OUT_Y_SCALE is 0.5 in hand.h, and 1 in hand.json"),
+        (HEADER + "#define HAND_IN_Z_RAW_MAX 999\n", "HAND_IN_Z_RAW_MAX is 999 in hand.h"),
         (HEADER.replace("int16_t y", "uint16_t y"), "y is int16_t in hand.json, and another type"),
         (HEADER.replace("int16_t x; int16_t z;", "int16_t z; int16_t x;"), "different orders"),
     ],
