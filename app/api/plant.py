@@ -24,7 +24,7 @@ from fuzzyforge.codegen.verification.compiler import find_compiler
 from fuzzyforge.files import StrPath, check_writable
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
-from fuzzyforge.tuner.fitting.progress import Progress
+from fuzzyforge.tuner.fitting.progress import Progress, Watcher
 from fuzzyforge.tuner.formats.toml_section import Section
 from fuzzyforge.tuner.loop.checkpoint import Checkpoint
 from fuzzyforge.tuner.loop.judges import Candidate, OwnJudge
@@ -33,6 +33,7 @@ from fuzzyforge.tuner.loop.performance import Examination, Performance, Response
 from fuzzyforge.tuner.loop.plant import OwnCost, Plant
 from fuzzyforge.tuner.loop.plant_file import read_plant
 from fuzzyforge.tuner.loop.plant_source import PlantSource, digest, plant_settings
+from fuzzyforge.tuner.loop.scenarios import beyond_reach
 from fuzzyforge.tuner.loop.searcher import Searcher
 from fuzzyforge.tuner.loop.structures import scheduler
 from fuzzyforge.tuner.loop.tuning import Tuned, Tuning, Wishes
@@ -104,12 +105,13 @@ def tune_plant(
     freedom: Freedom | None = None,
     method: Method | None = None,
     generations: int | None = None,
+    effort: float = 1.0,
     tolerance: float = DEFAULT_TOLERANCE,
     workers: int | None = None,
     executor: Executor | None = None,
     checkpoint: StrPath | None = None,
     resume: bool = False,
-    progress: Callable[[Progress], object] | None = None,
+    progress: Watcher | None = None,
 ) -> PlantResult:
     """Writes nothing but the checkpoint, which it removes at the end. `plant` is a file, or a mapping of its keys."""
     notes: list[str] = []
@@ -125,12 +127,14 @@ def tune_plant(
         freedom=freedom or Freedom(),
         method=method,
         generations=generations,
-        seed=seed,
+        effort=effort,
     )
     check_tolerance(tolerance)
     find_compiler()
     record = {"seed": seed, "plant": digest(settings), **wishes.as_json()}
-    journal = _journal(checkpoint, json.dumps([record, repr(wishes), ranges, raw]), resume, notes)
+    journal = _journal(
+        checkpoint, json.dumps([record, repr(start), ranges or {}, raw or {}], default=str), resume, notes
+    )
     with _executor(workers, executor) as pool:
         tuning = Tuning(model, wishes, searcher := Searcher(seed, journal, pool))
         ticks = count(1)
@@ -230,6 +234,10 @@ def _remarks(plant: Plant | OwnCost, tuned: Tuned) -> list[str]:
         remarks.append(
             "step takes only plain numbers, so the search was smaller; written with NumPy it gets a fuller one"
         )
+    if isinstance(plant, Plant):
+        remarks += [
+            f"the actuator is too weak for ({each}), so such scenarios were eased" for each in beyond_reach(plant)
+        ]
     if tuned.kept_start:
         kept = (
             "your controller's terms and rules are unchanged"

@@ -48,7 +48,7 @@ def plant_lines(result: "PlantResult") -> list[str]:
         more = len(result.failures) - FAILURES_SHOWN
         lines += ["FAILED: in C,", *(f"  {failure}" for failure in result.failures[:FAILURES_SHOWN])]
         lines += [f"  and {more} more"] * (more > 0)
-        lines.append("  A longer duration, a smaller spread or load, looser limits or more --generations may help.")
+        lines.append("  A longer duration, a smaller spread or load, looser limits or more --effort may help.")
     return lines
 
 

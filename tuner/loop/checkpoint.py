@@ -20,6 +20,7 @@ class Checkpoint:
         self.path, self._heading = path, f"{WRITTEN_MARK}: a checkpoint of run {identity}"
         self._known: dict[str, list[float]] = {}
         self._lock = Lock()
+        self._new_folders = [folder for folder in path.absolute().parents if not folder.exists()] if path else []
         if path and path.exists():
             self._take_over(path, resume, notes)
         elif resume:
@@ -58,3 +59,6 @@ class Checkpoint:
     def discard(self) -> None:
         if self.path:
             self.path.unlink(missing_ok=True)
+        for folder in self._new_folders:
+            with suppress(OSError):
+                folder.rmdir()

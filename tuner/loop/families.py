@@ -84,8 +84,8 @@ class Family(ABC):
     def controller(self, values: Floats) -> Controller: ...
 
     @abstractmethod
-    def law(self, population: Floats) -> Law:
-        """A candidate for each row."""
+    def law(self, population: Floats) -> Law | None:
+        """A candidate for each row, if there is a loop."""
 
 
 class Classical(Family):
@@ -114,8 +114,8 @@ class Shapes(Family):
     def controller(self, values: Floats) -> Controller:
         return self.encoding.controller(values)
 
-    def law(self, population: Floats) -> Law:
-        raise NotImplementedError("a controller with no loop has no law")
+    def law(self, population: Floats) -> None:
+        return None
 
 
 class Fuzzy(Family):

@@ -45,7 +45,9 @@ class PlantJudge:
         return score(self.simulator, self.simulator.run(stepper, candidates, strict=strict))
 
     def __call__(self, family: Family, population: Floats, *, strict: bool = False) -> Floats:
-        return self.scores(family.law(population), len(population), strict=strict).penalised
+        law = family.law(population)
+        assert law is not None
+        return self.scores(law, len(population), strict=strict).penalised
 
     def standing(self, controller: Controller) -> Standing:
         scores = self.scores(float_law(controller))
@@ -130,7 +132,7 @@ class OwnJudge:
             raise self.plant.cost.error(f"cost must return one number, not {given!r:.60}") from None
 
     def __call__(self, family: Family, population: Floats, *, strict: bool = False) -> Floats:
-        laws = (family.law(values[None]) if self.plant.rig else None for values in population)
+        laws = (family.law(values[None]) for values in population)
         candidates = map(Candidate, map(family.controller, population), laws)
         return np.array([self.cost(candidate, strict=strict) for candidate in candidates])
 

@@ -57,8 +57,7 @@ class Linear:
     is_discrete: bool
     input_offset: float
     output_offset: float
-    # The input at rest: the offset, where the actuator can give it.
-    rest_input: float
+    input_range: tuple[float, float]
     takes_arrays = True
     _transitions: dict[tuple[float, float], Floats] = field(default_factory=dict, init=False, repr=False)
 
@@ -70,7 +69,9 @@ class Linear:
             raise InputError(f"with one input and one output, a, b, c and d are nxn, nx1, 1xn and 1x1, not {sizes}")
         if order > MAX_ORDER:
             raise InputError(f"the plant has order {order}, and the limit is {MAX_ORDER}")
-        if not np.isfinite(self.transition(1.0, 0.0)).all():
+        with np.errstate(all="ignore"):
+            transition = self.transition(1.0, 0.0)
+        if not np.isfinite(transition).all():
             raise InputError("the plant grows without bound within one sample; check its signs and sample_time")
 
     @property
@@ -78,7 +79,7 @@ class Linear:
         return () if self.is_discrete else ("time_scale",)
 
     def rest(self, factors: Factors) -> Steady:
-        return Steady(np.zeros(len(self.a)), self.rest_input, self.output_offset)
+        return Steady(np.zeros(len(self.a)), float(np.clip(self.input_offset, *self.input_range)), self.output_offset)
 
     def steady(self, level: float, factors: Factors) -> Steady | None:
         change = self.a - np.eye(len(self.a)) * self.is_discrete
@@ -91,6 +92,9 @@ class Linear:
             solution = np.linalg.lstsq(system, wanted)[0]
             if not np.allclose(system @ solution, wanted, atol=1e-9 * abs(wanted[-1])):
                 return None
+        # Rounding may have moved such a zero just off the origin.
+        if abs(solution[-1]) > 1e12 * np.ptp(self.input_range):
+            return None
         return Steady(solution[:-1], float(solution[-1]) + self.input_offset, level)
 
     def transition(self, time_scale: float, fraction: float) -> Floats:
@@ -112,8 +116,7 @@ class Linear:
     def _held(self, seconds: float) -> tuple[Floats, Floats]:
         from scipy.signal import cont2discrete
 
-        with np.errstate(all="ignore"):
-            a, b, *_ = cont2discrete((self.a, self.b, self.c, self.d), seconds, method="zoh")
+        a, b, *_ = cont2discrete((self.a, self.b, self.c, self.d), seconds, method="zoh")
         return a, b
 
     def start(

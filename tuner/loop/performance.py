@@ -9,7 +9,7 @@ from numpy.random import Generator
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.loop.law import Stepper
 from fuzzyforge.tuner.loop.plant import Plant
-from fuzzyforge.tuner.loop.scenarios import probe_scenarios, random_scenarios
+from fuzzyforge.tuner.loop.scenarios import probe_scenarios, random_scenarios, seeded
 from fuzzyforge.tuner.loop.scoring import broken_limits, score
 from fuzzyforge.tuner.loop.simulator import Simulator
 
@@ -26,7 +26,7 @@ class Performance:
     # Means over the scenarios: in the sensor's unit times seconds, and in spans of the actuator.
     iae: float | None = None
     movement: float | None = None
-    # The worst of the scenarios: in per cent of the step, and in seconds.
+    # The worst of those scenarios and the user's own: in per cent of the step, and in seconds.
     overshoot: float | None = None
     settling_time: float | None = None
     # The least factor at which the loop stops settling. Infinite where none of MARGIN_FACTORS makes it.
@@ -51,6 +51,8 @@ class Response:
 class Examination:
     def __init__(self, plant: Plant, rng: Generator) -> None:
         self.unseen = Simulator(plant, random_scenarios(plant, UNSEEN_SCENARIOS, rng))
+        # Random scenarios are eased until they are fair. The user's own are held to the limits as they stand.
+        self._stated = Simulator(plant, seeded(plant.scenarios, rng))
         probes = probe_scenarios(plant, rng)
         self._long = Simulator(plant, [replace(each, duration=3 * each.duration, noise=0.0) for each in probes])
         self._margins = {
@@ -60,7 +62,7 @@ class Examination:
 
     def performance(self, fresh: Callable[[], Stepper]) -> Performance:
         """`fresh` makes the controller anew for each run."""
-        scores = score(self.unseen, self.unseen.run(fresh(), strict=True))
+        stated, scores = (score(each, each.run(fresh(), strict=True)) for each in (self._stated, self.unseen))
         margins = {f"{name}_margin": _margin(simulator, fresh()) for name, simulator in self._margins.items()}
         late = self._long.run(fresh()).measurements[3 * self._long.samples // 4 :, 0]
         with np.errstate(all="ignore"):
@@ -69,12 +71,12 @@ class Examination:
             cost=float(scores.cost[0]),
             iae=float(scores.iae.mean()),
             movement=float(scores.travel.mean()),
-            overshoot=float(scores.overshoot.max()),
-            settling_time=float(scores.settling_time.max()),
+            overshoot=float(max(scores.overshoot.max(), stated.overshoot.max())),
+            settling_time=float(max(scores.settling_time.max(), stated.settling_time.max())),
             gain_margin=margins["gain_margin"],
             dead_time_margin=margins.get("dead_time_margin"),
             offset=float(np.nan_to_num(offset, nan=np.inf)),
-            broken_limits=tuple(broken_limits(self.unseen, scores)),
+            broken_limits=(*broken_limits(self._stated, stated), *broken_limits(self.unseen, scores)),
         )
 
     def responses(self, controllers: Mapping[str, Callable[[], Stepper]]) -> tuple[Response, ...]:

@@ -140,8 +140,7 @@ def _dynamics(top: Section, rig: Rig, samples: int) -> Dynamics:
         if period not in (None, True) and not math.isclose(period or 0, rig.sample_time):
             raise top.error(f"the model's own sample time is {period:g}, which is not sample_time", "plant")
         offsets = [_finite(section, key, 0.0) for key in ("input_offset", "output_offset")]
-        rest = float(np.clip(offsets[0], *rig.actuator.range))
-        return Linear(*matrices, rig.sample_time, period is not None, offsets[0], offsets[1], rest)
+        return Linear(*matrices, rig.sample_time, period is not None, offsets[0], offsets[1], rig.actuator.range)
 
 
 def _matrices(section: Section) -> tuple[Matrices, float | None]:

@@ -19,8 +19,7 @@ CORNER_SIGNS = np.array([[1, 1, -1], [-1, -1, -1], [1, -1, 1], [-1, 1, 1]])
 
 def corner_scenarios(plant: Plant, rng: Generator) -> list[Scenario]:
     """The user's scenarios, then steps and loads at the corners of the operating range and of the spread."""
-    corners = [_factors(plant, np.resize(signs, len(plant.spread))) for signs in CORNER_SIGNS]
-    small, large = _smallest_step(plant), max(plant.step_sizes)
+    corners, small, large = _corners(plant), _smallest_step(plant), max(plant.step_sizes)
     added = []
     for place in (0.0, 1.0):
         added += [_step(plant, place, small * (-1) ** (index + int(place)), each) for index, each in enumerate(corners)]
@@ -28,7 +27,7 @@ def corner_scenarios(plant: Plant, rng: Generator) -> list[Scenario]:
         added += [_load(plant, place, 1 - 2 * place, corners[3 * int(place)])]
     added += [_step(plant, place, small * sign, corners[0]) for place, sign in ((0.2, -1), (0.45, 1), (0.7, -1))]
     added += [_load(plant, 0.5, -1, corners[1])]
-    return _seeded([*plant.scenarios, *_made_fair(plant, added)], rng)
+    return seeded([*plant.scenarios, *_made_fair(plant, added)], rng)
 
 
 def random_scenarios(plant: Plant, count: int, rng: Generator, *, at_corners: bool = False) -> list[Scenario]:
@@ -38,25 +37,44 @@ def random_scenarios(plant: Plant, count: int, rng: Generator, *, at_corners: bo
         places = rng.uniform(-1, 1, len(plant.spread))
         return _factors(plant, np.sign(places) if at_corners else places)
 
-    drawn = []
-    for scenario in plant.scenarios:
-        for name, factor in factors().items():
-            scenario = scenario.scaled(name, factor)
-        drawn.append(scenario)
+    drawn = [_spread_by(scenario, factors()) for scenario in plant.scenarios]
     for index, place in enumerate((np.arange(count) + rng.random(count)) / count):
         sign, size = rng.choice([-1, 1]), rng.uniform(_smallest_step(plant), max(plant.step_sizes))
         is_load = index % 5 == 2
         drawn.append(_load(plant, place, sign, factors()) if is_load else _step(plant, place, size * sign, factors()))
-    return _seeded(_made_fair(plant, drawn) or plant.scenarios, rng)
+    return seeded(_made_fair(plant, drawn) or plant.scenarios, rng)
 
 
 def probe_scenarios(plant: Plant, rng: Generator) -> list[Scenario]:
     """A small step at the bottom, the middle and the top of the operating range, with no spread."""
     steps = [_step(plant, place, _smallest_step(plant), {}) for place in (0.0, 0.5, 1.0)]
-    return _seeded(_made_fair(plant, steps) or plant.scenarios[:1], rng)
+    return seeded(_made_fair(plant, steps) or plant.scenarios[:1], rng)
 
 
-def _seeded(scenarios: Sequence[Scenario], rng: Generator) -> list[Scenario]:
+def beyond_reach(plant: Plant) -> list[Scenario]:
+    """The user's scenarios, each at a corner of the spread at which the actuator has too little to hold it."""
+    found = []
+    for scenario in plant.scenarios:
+        corners = (_spread_by(scenario, factors) for factors in _corners(plant))
+        steadies = ((each, plant.steady(each.setpoint, each.factors)) for each in corners)
+        needs = ((each, plant.output_for(steady, each.factors) - each.load) for each, steady in steadies if steady)
+        found += [each for each, output in needs if not plant.actuator.range[0] <= output <= plant.actuator.range[1]][
+            :1
+        ]
+    return found
+
+
+def _spread_by(scenario: Scenario, factors: Factors) -> Scenario:
+    for name, factor in factors.items():
+        scenario = scenario.scaled(name, factor)
+    return scenario
+
+
+def _corners(plant: Plant) -> list[Factors]:
+    return [_factors(plant, np.resize(signs, len(plant.spread))) for signs in CORNER_SIGNS]
+
+
+def seeded(scenarios: Sequence[Scenario], rng: Generator) -> list[Scenario]:
     return [replace(scenario, seed=int(rng.integers(2**62))) for scenario in scenarios]
 
 

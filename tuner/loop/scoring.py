@@ -106,7 +106,8 @@ class _Run:
     def _excess(self, overshoot: Floats) -> Numbers:
         """It grows smoothly past each limit, which tells the search which way to go."""
         cost = self.plant.cost
-        excess = np.maximum(overshoot - MARGIN * cost.overshoot, 0) / max(cost.overshoot, 2)
+        limits = _overshoot_limits(self.plant, self.sizes)
+        excess = np.maximum(overshoot - MARGIN * limits, 0) / np.maximum(limits, 2)
         excess += np.maximum(self._unrest(2 * SETTLED_SHARE) - MARGIN, 0)
         if cost.settling_time is not None:
             due = int(0.9 * cost.settling_time / self.plant.sample_time)
@@ -114,15 +115,20 @@ class _Run:
         return excess
 
 
+def _overshoot_limits(plant: Plant, sizes: Numbers) -> Numbers:
+    """Less than a count is no overshoot that the loop could see."""
+    return np.maximum(plant.cost.overshoot, count_size(plant.sensor) / sizes * 100)
+
+
 def broken_limits(simulator: Simulator, scores: Scores) -> list[str]:
     """What the first candidate does wrong, once for each scenario and limit."""
     cost, broken = simulator.plant.cost, []
-    figures = (scores.unrest[0], scores.overshoot[0], scores.settling_time[0])
-    for scenario, unrest, overshoot, settling in zip(simulator.scenarios, *figures, strict=True):
+    figures = (scores.unrest[0], scores.overshoot[0], scores.settling_time[0], simulator.setpoints - simulator.starts)
+    for scenario, unrest, overshoot, settling, step in zip(simulator.scenarios, *figures, strict=True):
         if unrest > 1:
             broken.append(f"it does not settle ({scenario})")
         elif cost.settling_time is not None and settling > cost.settling_time:
             broken.append(f"it settles in {settling:.4g} s, and the limit is {cost.settling_time:g} ({scenario})")
-        if overshoot > cost.overshoot:
+        if overshoot and overshoot > _overshoot_limits(simulator.plant, abs(step)):
             broken.append(f"it overshoots by {overshoot:.3g}%, and the limit is {cost.overshoot:g}% ({scenario})")
     return broken

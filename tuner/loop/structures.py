@@ -7,6 +7,7 @@ import numpy as np
 
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.evaluator import evaluate
+from fuzzyforge.tuner.fitting.frame import partition, placed
 from fuzzyforge.tuner.model import And, Controller, Input, Is, Output, Rule, RuleBlock, Term
 from fuzzyforge.tuner.model.loop import Loop, Wire
 
@@ -14,15 +15,13 @@ STRUCTURES = ("scheduled", "pid", "pi", "pd")
 GAINS = ("kp", "ki", "kd")
 
 
-def partition(low: float, high: float, count: int) -> tuple[Term, ...]:
-    peaks = [low, *np.linspace(low, high, count)[1:-1].round(12).tolist(), high]
-    feet = [low, *peaks, high]
-    return tuple(Term(f"t{index}", "triangle", tuple(feet[index : index + 3])) for index in range(count))
+def _even_terms(ends: tuple[float, float], count: int) -> tuple[Term, ...]:
+    return partition(placed(np.linspace(0, 1, count), ends))
 
 
 def scheduler(name: str, pid: Loop, levels: tuple[float, float], terms: int) -> Controller:
     """A PID whose gains depend on the measurement. Each output is a share of its wire's gain."""
-    level = Input(name="measurement", range=levels, unit=pid.sensor.unit, terms=partition(*levels, terms))
+    level = Input(name="measurement", range=levels, unit=pid.sensor.unit, terms=_even_terms(levels, terms))
     constants = tuple(Term(term.name, "constant", (1.0,)) for term in level.terms)
     outputs = tuple(Output(name=gain, kind="sugeno", range=(0, 1), terms=constants, clamp=True) for gain in GAINS)
     rules = tuple(Rule(Is(level.name, term.name), tuple(Is(gain, term.name) for gain in GAINS)) for term in level.terms)
@@ -33,11 +32,11 @@ def scheduler(name: str, pid: Loop, levels: tuple[float, float], terms: int) -> 
 
 def rule_table(name: str, structure: str, terms: int) -> Controller:
     """The plane (error + rate) / 2, as a full table on inputs from -1 to 1."""
-    error, rate = (Input(name=each, range=(-1, 1), terms=partition(-1, 1, terms)) for each in ("error", "rate"))
+    error, rate = (Input(name=each, range=(-1, 1), terms=_even_terms((-1, 1), terms)) for each in ("error", "rate"))
     effect, constants, rules = "change" if structure == "pi" else "drive", [], []
     for first in error.terms:
         for second in rate.terms:
-            cell = f"{first.name}_{second.name}"
+            cell = f"{first.name}_and_{second.name}"
             constants.append(Term(cell, "constant", ((first.parameters[1] + second.parameters[1]) / 2,)))
             rules.append(Rule(And((Is("error", first.name), Is("rate", second.name))), (Is(effect, cell),)))
     output = Output(name=effect, kind="sugeno", range=(-1, 1), terms=tuple(constants), clamp=True)

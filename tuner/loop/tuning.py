@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
@@ -37,19 +37,22 @@ class Wishes:
     method: Method | None = None
     # Of each search, and there are about nine.
     generations: int | None = None
-    seed: int = 0
+    effort: float = 1.0
 
     def __post_init__(self) -> None:
         if self.structure is not None:
             require_choice("the structure", self.structure, STRUCTURES)
         if not 2 <= self.terms <= 9:
             raise InputError(f"a loop's inputs have between 2 and 9 terms, not {self.terms}")
-        if self.seed < 0 or (self.generations is not None and self.generations < 1):
-            raise InputError("the seed cannot be negative, and there must be at least 1 generation")
+        if not 0 < self.effort < math.inf or (self.generations is not None and self.generations < 1):
+            raise InputError("the effort must be above 0, and there must be at least 1 generation")
 
     def as_json(self) -> dict[str, object]:
         stated = {
             "structure": self.structure,
+            "terms": self.terms != Wishes.terms and self.terms,
+            **asdict(self.freedom),
+            "effort": self.effort != 1 and self.effort,
             "generations": self.generations,
             "method": self.method and repr(self.method),
         }
@@ -80,7 +83,7 @@ def _usual_effort(plant: Plant | OwnCost, wishes: Wishes) -> Effort:
     # The searches are short and start near a good place, so the swarm is a greedy one.
     return Effort(
         wishes.method or PSO(population=population, informants=16, inertia=0.5),
-        wishes.generations or round(generations),
+        wishes.generations or math.ceil(generations * wishes.effort),
     )
 
 
@@ -164,9 +167,17 @@ class Tuning:
         """The middle of the first search, from the ranges and the time scale alone."""
         horizon = self._plant.duration if isinstance(self._plant, Plant) else USUAL_SAMPLES * rig.sample_time
         kp, reset = 3 * rig.actuator.span / rig.sensor.span, horizon / 8
-        ends = {"sensor": rig.sensor, "actuator": rig.actuator}
-        times = {"sample_time": rig.sample_time, "filter_time": reset / 30, "setpoint_time": reset / 2}
-        return Loop(**ends, **times, kp=kp, ki=kp / reset, kd=kp * reset / 20, reverse=reverse)  # type: ignore[arg-type]
+        return Loop(
+            sample_time=rig.sample_time,
+            sensor=rig.sensor,
+            actuator=rig.actuator,
+            kp=kp,
+            ki=kp / reset,
+            kd=kp * reset / 20,
+            reverse=reverse,
+            filter_time=reset / 30,
+            setpoint_time=reset / 2,
+        )
 
     def _screened(self, rig: Rig) -> Entrant:
         """The best of a wide scatter of PIDs, acting in each direction."""
@@ -211,8 +222,8 @@ class Tuning:
             largest_error = max(largest_error, *plant.step_sizes)
         make: Callable[[Controller], Family] = self._family
         if start and start.loop:
-            ends = {"sample_time": pid.sample_time, "sensor": pid.sensor, "actuator": pid.actuator}
-            controller = replace(start, loop=replace(start.loop, **ends))  # type: ignore[arg-type]
+            loop = replace(start.loop, sample_time=pid.sample_time, sensor=pid.sensor, actuator=pid.actuator)
+            controller = replace(start, loop=loop)
         elif start or structure != "scheduled":
             controller = wired(start or rule_table(wishes.name, structure, terms), structure, pid, largest_error)
         else:
@@ -230,7 +241,8 @@ class Tuning:
     def _schedule(self, controller: Controller) -> Family:
         if self._wishes.constraints.odd:
             raise InputError("a schedule of gains cannot be odd; use the structure pid, pi or pd")
-        return Schedule(controller, self._wishes.constraints, Freedom(locked=_input_locks(self._wishes, controller)))
+        self._wishes.freedom.check(controller.inputs)
+        return Schedule(controller, self._wishes.constraints, Freedom(locked=self._wishes.freedom.locked))
 
     def _given(self, starts: list[Entrant]) -> Controller | None:
         """The user's controller with its own terms and rules. If it came with no loop, it gets the best one found."""
@@ -251,11 +263,6 @@ class Tuning:
             family = Fuzzy(entrant.controller, wishes.constraints, wishes.freedom)
             starts[index] = replace(entrant, family=family, values=family.start)
         return min(found, key=lambda entrant: entrant.history[-1:]).controller
-
-
-def _input_locks(wishes: Wishes, controller: Controller) -> list[str]:
-    wishes.freedom.check(controller.inputs)
-    return list(wishes.freedom.locked)
 
 
 def _loop_of(pid: Entrant) -> Loop:
