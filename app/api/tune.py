@@ -209,7 +209,7 @@ def _for_plant(plant: Any, settings: Settings, **options: Any) -> "PlantResult":
     from fuzzyforge.api.plant import tune_plant
 
     search, plain = settings.search, Settings()
-    table_settings = ("kind", "max_flash", "loss", "holdout", "effort")
+    table_settings = ("kind", "max_flash", "loss", "holdout")
     _refuse_unused("--plant", **{key: getattr(settings, key) != getattr(plain, key) for key in table_settings})
     if isinstance(settings.terms, Mapping) or search.method == "none" or search.chromosomes:
         raise InputError("with --plant, --terms is one number, the method is ga or pso, and there is no --chromosome")
@@ -222,5 +222,6 @@ def _for_plant(plant: Any, settings: Settings, **options: Any) -> "PlantResult":
         freedom=settings.freedom,
         method=None if is_default else search.searcher(GA.population),
         generations=search.generations,
+        effort=settings.effort,
         **options,
     )

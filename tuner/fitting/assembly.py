@@ -15,6 +15,8 @@ from fuzzyforge.tuner.fitting.rows import Rows
 from fuzzyforge.tuner.fitting.surface import Scaled, Surface
 from fuzzyforge.tuner.model import And, Controller, Is, Rule, RuleBlock, Term
 
+STRAIN_LIMIT = 12.5
+
 
 class Assembly:
     def __init__(self, frame: Frame, training: Rows, constraints: Constraints) -> None:
@@ -24,6 +26,8 @@ class Assembly:
         self._centres = middles if constraints.odd else np.average(training.targets, axis=0, weights=training.weights)
         squares = np.average((training.targets - self._centres) ** 2, axis=0, weights=training.weights)
         self.deviations: Floats = np.maximum(np.sqrt(squares), [1e-6 * output.span for output in frame.outputs])
+        # Per output: the most `Features.strain` that the fast C can take within its usual tolerance.
+        self.strain_limits = STRAIN_LIMIT * np.array([output.span for output in frame.outputs]) / self.deviations
 
     def scaled(self, rows: Rows) -> Scaled:
         columns = np.clip((rows.inputs - self._lows) / self._spans, 0, 1).T.copy()
@@ -44,7 +48,9 @@ class Assembly:
             return Conditions.of(count)
         blank = self.controller(surface, np.zeros((len(self._centres), count)))
         consequents = Consequents(blank, output)
-        values = np.hstack([surface.features.in_table(surface.peaks, table).reshape(count, -1) for table in tables])
+        values = np.hstack(
+            [surface.features.table(np.eye(count), surface.peaks, each).reshape(count, -1) for each in tables]
+        )
         conditions = consequents.conditions(blank, replace(self._constraints, odd=False), bounded=False)
         origin = np.full(values.shape[1], (self._centres[output] - consequents.middle) / consequents.half)
         return conditions.through(values.T * len(tables) * self.deviations[output] / consequents.half, origin)
@@ -86,10 +92,10 @@ class Assembly:
     def _consequents(self, surface: Surface, table: InputSet, sizes: Floats, peaks: list[Floats]) -> Floats:
         """(cell, parameter): a slope per input, then the constant."""
         numbers = np.zeros((*surface.layout.shape(table), len(peaks) + 1))
-        numbers[..., -1] = np.tensordot(sizes, surface.features.in_table(surface.peaks, table), 1)
+        numbers[..., -1] = surface.features.table(sizes, surface.peaks, table)
         for place, axis in enumerate(members(table)):
             if surface.layout.is_curved(axis):
-                bulges = np.tensordot(sizes, surface.features.in_table(surface.peaks, table, axis), 1)
+                bulges = surface.features.table(sizes, surface.peaks, table, axis)
                 # Midway between two peaks the surface bulges by a quarter of the gap times the fall in slope.
                 falls = np.moveaxis(bulges, place, -1) * 4 / np.diff(peaks[axis])
                 slopes = -np.cumsum(np.insert(falls, 0, 0, axis=-1), axis=-1)

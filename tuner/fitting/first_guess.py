@@ -14,8 +14,9 @@ from fuzzyforge.tuner.fitting.sugeno import SugenoFit
 from fuzzyforge.tuner.model import Controller, Is, Output, RuleBlock, Term
 from fuzzyforge.tuner.model.variables import MAX_RULES, MAX_TERMS
 
+FEWEST_INPUT_TERMS = 7
 MOST_INPUT_TERMS = 11
-MOST_RULES = 400
+MOST_RULES = 300
 OUTPUT_TERMS = (5, 21)
 # Half the base of the narrow terms that stand in for constants, as a share of the span.
 NARROW = 0.01
@@ -33,9 +34,12 @@ def first_guess(frame: Frame, run: Run) -> Controller:
     flash = DEFAULT_FLASH if settings.max_flash is None else settings.max_flash
     rules = MAX_TERMS if needs_constants(settings) else MAX_RULES if settings.terms else MOST_RULES
     limits = replace(fit.limits(MOST_INPUT_TERMS), may_curve=False, one_table=True, cost=np.inf, rules=rules)
-    most_terms = OUTPUT_TERMS[1]
+    most_terms, used = OUTPUT_TERMS[1], sum(bool(each.terms) for each in fit.sketched(limits)[0].inputs)
     while True:
-        sugeno, errors = fit.sketched(limits)
+        # Min and max bend what Sugeno draws straight, so even a plane needs several terms an input.
+        fewest = 2 if needs_constants(settings) else min(int((limits.rules / 3) ** (1 / used)), FEWEST_INPUT_TERMS)
+        counts = [(min(max(least, fewest), most), most) for least, most in limits.counts]
+        sugeno, errors = fit.sketched(replace(limits, counts=counts))
         guess = _converted(sugeno, frame, errors, settings, most_terms)
         if run.size(guess) <= flash:
             return guess

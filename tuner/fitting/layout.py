@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
+from operator import or_
 
 # A set of inputs, a bit for each.
 InputSet = int
 
 
-def members(inputs: InputSet) -> list[int]:
-    return [axis for axis in range(inputs.bit_length()) if inputs >> axis & 1]
+@lru_cache(4096)
+def members(inputs: InputSet) -> tuple[int, ...]:
+    return tuple(axis for axis in range(inputs.bit_length()) if inputs >> axis & 1)
 
 
 def covers(table: InputSet, inputs: InputSet) -> bool:
@@ -25,9 +27,13 @@ class Layout:
     # The inputs on which consequents have a slope, which bends the surface between two peaks into a parabola.
     curved: InputSet = 0
 
-    @cached_property
-    def used(self) -> list[int]:
-        return sorted({axis for table in self.tables for axis in members(table)})
+    @property
+    def inputs(self) -> InputSet:
+        return reduce(or_, self.tables, 0)
+
+    @property
+    def used(self) -> tuple[int, ...]:
+        return members(self.inputs)
 
     def is_curved(self, axis: int) -> bool:
         return bool(self.curved >> axis & 1)
@@ -39,27 +45,34 @@ class Layout:
     def shape(self, table: InputSet) -> list[int]:
         return [self.counts[axis] for axis in members(table)]
 
+    @cached_property
+    def _sizes(self) -> tuple[int, int, int]:
+        rules = per_output = 0
+        for table in self.tables:
+            cells, code = math.prod(self.shape(table)), 50 + (15 << table.bit_count())
+            rules, per_output = rules + cells, per_output + code + 2 * cells
+            for axis in members(table & self.curved):
+                per_output += code + 2 * (cells - cells // self.counts[axis])
+        return rules, 200 + sum([60 + 12 * self.counts[axis] for axis in self.used]), per_output
+
     @property
     def rules(self) -> int:
-        return sum(math.prod(self.shape(table)) for table in self.tables)
+        return self._sizes[0]
 
     def cost(self, outputs: int) -> int:
         """Roughly the bytes of C. It only ranks layouts: the caller's `size` has the last word."""
-        total = 200 + sum(60 + 12 * self.counts[axis] for axis in self.used)
-        for table in self.tables:
-            cells = math.prod(self.shape(table))
-            sizes = [cells, *(cells - cells // self.counts[axis] for axis in members(table & self.curved))]
-            total += outputs * sum(50 + 15 * 2 ** table.bit_count() + 2 * size for size in sizes)
-        return total
+        return self._sizes[1] + outputs * self._sizes[2]
 
     def with_count(self, axis: int, count: int) -> "Layout":
-        return replace(self, counts=(*self.counts[:axis], count, *self.counts[axis + 1 :]))
+        return Layout((*self.counts[:axis], count, *self.counts[axis + 1 :]), self.tables, self.curved)
 
     def with_tables(self, tables: Iterable[InputSet]) -> "Layout":
         """A table that lies within another adds nothing, and is left out."""
-        given = set(tables) - {0}
-        kept = (table for table in given if not any(other != table and covers(other, table) for other in given))
-        return replace(self, tables=tuple(sorted(kept, key=lambda table: (table.bit_count(), table))))
+        kept: list[InputSet] = []
+        for table in sorted(set(tables) - {0}, key=lambda table: (table.bit_count(), table), reverse=True):
+            if table not in [table & other for other in kept]:
+                kept.append(table)
+        return Layout(self.counts, tuple(reversed(kept)), self.curved & reduce(or_, kept, 0))
 
     def with_fewer_inputs(self) -> Iterator["Layout"]:
         """Without an input, without a table, or with a table that has lost an input or fallen into its faces."""

@@ -1,6 +1,7 @@
 """Tunes an existing controller to rows: the search on its terms and rules, least squares on Sugeno consequents."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -22,13 +23,14 @@ from fuzzyforge.tuner.model.reach import reach
 from fuzzyforge.tuner.search import Bits, Generation, Stop, maximize
 
 # In units of about a microsecond.
-WORK = 1.3e6
+WORK = 1.1e6
 BATCH_WORK = 6000
 MOST_EVALUATIONS = 12_000
 # This share of the work goes to a last search that the held-out rows join.
 LAST_SHARE = 0.25
 SEARCH_ROWS = 3000
 TRACED_ROWS = 10
+MOST_UNDONE = 400
 
 
 def with_fixed_scales(controller: Controller) -> Controller:
@@ -51,7 +53,7 @@ def predictions(controller: Controller, rows: Rows) -> Floats:
 def _evaluation_work(controller: Controller, rows: int) -> float:
     """Per variant. Budgets count this, never the clock."""
     widths = [2 if each.peaks else len(each.terms) or 1 for each in controller.inputs]
-    per_row = 0.012 * (min(math.prod(widths), len(controller.rules)) * len(controller.outputs) + 2 * sum(widths))
+    per_row = 0.02 * (min(math.prod(widths), len(controller.rules)) * len(controller.outputs) + 2 * sum(widths))
     fixed = 4.0 * sum(len(each.terms) for each in (*controller.inputs, *controller.outputs)) ** 0.8
     for output in controller.outputs:
         if output.kind == "mamdani" and has_closed_form(controller, output):
@@ -159,6 +161,7 @@ class Retuning:
                     run.tracer(GenerationTable.of(state, space, outputs))
             run.report("triangles", stretch[0] + (stretch[1] - stretch[0]) * state.number / max(generations, 1), best)
 
+        batch = max(min(4 * BATCH_WORK // math.ceil(work), method.population // 2), BATCH_WORK // math.ceil(work), 1)
         result = maximize(
             fitness,
             space,
@@ -168,11 +171,23 @@ class Retuning:
             start=starts,
             near_start=0.0 if self._is_textbook else 0.5 if space.length < 10 else 1.0,
             vectorized=True,
-            batch=max(
-                min(math.ceil(BATCH_WORK * 4 / work), max(math.ceil(BATCH_WORK / work), method.population // 2)), 1
-            ),
+            batch=batch,
             executor=run.threads,
             on_generation=on_generation,
         )
         run.interrupted = result.stopped == "interrupted"
-        return result.values
+        if self._is_textbook or run.interrupted or not self._settings.freedom.rules:
+            return result.values
+        return _without_idle_changes(result.values, self._encoding.start, fitness, batch)
+
+
+def _without_idle_changes(values: Floats, start: Floats, fitness: Callable[[Floats], Floats], batch: int) -> Floats:
+    """Rules that no row fires drift at random. This puts them back where they were."""
+    changed = np.flatnonzero(values != start)[-MOST_UNDONE:]
+    trials = np.tile(values, (len(changed) + 1, 1))
+    trials[np.arange(len(changed)), changed] = start[changed]
+    scores = np.concatenate([fitness(trials[first : first + batch]) for first in range(0, len(trials), batch)])
+    as_good = scores[-1] - 1e-9 * abs(scores[-1])
+    idle = changed[scores[:-1] >= as_good]
+    undone = np.where(np.isin(np.arange(len(values)), idle), start, values)
+    return undone if fitness(undone[None])[0] >= as_good else values

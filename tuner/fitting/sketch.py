@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import product
+from operator import or_
 
 import numpy as np
 
@@ -34,12 +36,12 @@ class Limits:
     required: InputSet = 0
 
     def mended(self, layout: Layout) -> Layout:
+        if not (self.required or self.one_table or self.undivided):
+            return layout
         tables = [*layout.tables, *(1 << axis for axis in members(self.required))]
         for inputs in [-1] if self.one_table else [1 << axis for axis in members(self.undivided)]:
-            joined = sum({1 << axis for table in tables if table & inputs for axis in members(table)})
-            tables.append(joined)
-        layout = layout.with_tables(tables)
-        return replace(layout, curved=layout.curved & sum(1 << axis for axis in layout.used))
+            tables.append(reduce(or_, (table for table in tables if table & inputs), 0))
+        return layout.with_tables(tables)
 
     def allow(self, layout: Layout) -> bool:
         return bool(layout.tables) and layout.rules <= self.rules and layout.cost(self.outputs) <= self.cost
@@ -62,7 +64,9 @@ class Limits:
             if layout.is_curved(axis):
                 for straight in (layout, self._with_count(layout, axis, 2 * count - 1)):
                     yield replace(straight, curved=layout.curved & ~(1 << axis))
-        yield from map(self.mended, layout.with_fewer_inputs())
+
+    def narrower(self, layout: Layout) -> Iterator[Layout]:
+        return map(self.mended, dict.fromkeys(layout.with_fewer_inputs()))
 
     def _with_count(self, layout: Layout, axis: int, count: int) -> Layout:
         return layout.with_count(axis, min(max(count, self.counts[axis][0]), self.counts[axis][1]))
@@ -83,6 +87,7 @@ class Sketch:
         for axis, column in enumerate(np.maximum(orders, 0).T):
             np.add.at(self._waves[:, axis], (places, column), energies)
         self._losses: dict[tuple[int, int, bool], Floats] = {}
+        self._held: dict[tuple[InputSet, ...], tuple[Floats, float]] = {}
         self._errors: dict[Layout, float] = {}
         # How many layouts it has judged.
         self.guesses = 0
@@ -101,17 +106,18 @@ class Sketch:
         """The logarithm of the expected error."""
         if layout not in self._errors:
             self.guesses += 1
-            is_held = ((self._sets[:, None] & ~np.array(layout.tables)) == 0).any(axis=1)
-            lost = sum(self._lost(axis, layout.counts[axis], layout.is_curved(axis)) for axis in layout.used)
-            self._errors[layout] = (
-                math.log(1 + np.where(is_held, np.minimum(lost, self._energies), self._energies).sum()) / 2
-            )
+            if layout.tables not in self._held:
+                is_held = ((self._sets[:, None] & ~np.array(layout.tables)) == 0).any(axis=1)
+                self._held[layout.tables] = is_held.astype(float), self._energies[~is_held].sum()
+            held, dropped = self._held[layout.tables]
+            lost = sum([self._lost(axis, layout.counts[axis], layout.is_curved(axis)) for axis in layout.used])
+            self._errors[layout] = math.log(1 + dropped + held @ np.minimum(lost, self._energies)) / 2
         return self._errors[layout]
 
     def score(self, layout: Layout) -> float:
         return self.error(layout) + PRICE * math.log(layout.cost(self.limits.outputs))
 
-    def wider(self, layout: Layout, most_inputs: int = MOST_TABLE_INPUTS) -> Iterator[Layout]:
+    def wider(self, layout: Layout, most_inputs: int) -> Iterator[Layout]:
         """With a new table, or with a table that has taken in one more set of inputs."""
         missing = [inputs for inputs in self._likeliest if not any(covers(table, inputs) for table in layout.tables)]
         joins = {inputs | table for inputs, table in product(missing[:4], layout.tables) if inputs & table}
@@ -138,18 +144,29 @@ class Sketch:
         return gain / max(larger.cost(self.limits.outputs) - smaller.cost(self.limits.outputs), 1)
 
     def squeezed(self, layout: Layout, avoiding: Layout | None = None) -> Layout | None:
-        """Gives up what matters least, until the layout is allowed."""
-        while not self.limits.allow(layout):
-            last, cost = layout, layout.cost(self.limits.outputs)
-            steps = [each for each in self.limits.coarser(last) if each.tables and each != avoiding]
-            if not (steps := [each for each in steps if each.cost(self.limits.outputs) < cost]):
+        """Gives up the terms that matter least, and then tables, until the layout is allowed."""
+        limits = self.limits
+        while not limits.allow(layout):
+            last, cost = layout, layout.cost(limits.outputs)
+            for moves in (limits.coarser, limits.narrower):
+                steps = [each for each in moves(last) if each.tables and each != avoiding]
+                if steps := [each for each in steps if each.cost(limits.outputs) < cost]:
+                    break
+            else:
                 return None
             layout = min(steps, key=lambda step: self._gain_per_byte(step, last))
         return layout
 
     def neighbours(self, layout: Layout) -> Iterator[Layout]:
         """One step away, the most promising first."""
-        steps = dict.fromkeys((*self.limits.coarser(layout), *self.limits.finer(layout), *self.wider(layout)))
+        steps = dict.fromkeys(
+            (
+                *self.limits.coarser(layout),
+                *self.limits.narrower(layout),
+                *self.limits.finer(layout),
+                *self.wider(layout, MOST_TABLE_INPUTS),
+            )
+        )
         for step in sorted((each for each in steps if each.tables and each != layout), key=self.score):
             if (allowed := self.squeezed(step, layout)) is not None:
                 yield allowed

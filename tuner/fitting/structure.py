@@ -21,7 +21,11 @@ RICH_FEATURES = int(P("RF", 260))
 MOST_FEATURES = int(P("MF", 420))
 # Layouts tried at once. It is fixed, so that the result does not depend on the cores.
 BATCH = 4
-GUESS_WORK = 60
+GUESS_WORK = 40
+# In standard errors.
+CLEARLY = 2.5
+# The share of error that it costs to rein a strain in by a share.
+STRAIN_PRICE = P("SP", 0.4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +43,14 @@ class StructureSearch:
         self,
         rows: Scaled,
         spacings: Sequence[Spacing],
+        *,
         odd: bool,
+        strain_limits: Floats,
         threads: Executor,
         on_better: Callable[[Trial], object],
     ) -> None:
-        self.rows, self._spacings, self._odd, self._threads, self._on_better = rows, spacings, odd, threads, on_better
+        self.rows, self._spacings, self._odd, self._strain_limits = rows, spacings, odd, strain_limits
+        self._threads, self._on_better = threads, on_better
         self.work = 0.0
 
     def surface(self, layout: Layout, ranking: Ranking, warps: Floats, most: int = MOST_FEATURES) -> Surface:
@@ -102,26 +109,59 @@ class StructureSearch:
         energies: Floats = self._energies(trial) @ (trial.surface.features.orders != 0)
         return energies
 
+    def plane(self, rich: Trial, limits: Limits) -> Surface | None:
+        """Straight in every input that has a slope to speak of."""
+        inputs, ranking = (
+            len(self._spacings),
+            replace(rich.surface.ranking, smoothings=(Smoothing(),) * rich.moments.outputs),
+        )
+        layout = Layout((2,) * inputs, tuple(1 << axis for axis in range(inputs)))
+        best = self.smoothed(self.trials([self.surface(layout, ranking, rich.surface.warps)])[0], 4)
+        while len((last := best.surface).layout.tables) > 1:
+            weakest = min(last.layout.used, key=self._energy_by_input(best).__getitem__)
+            fewer = last.layout.with_tables(set(last.layout.tables) - {1 << weakest})
+            trial = self.trials([self.surface(fewer, last.ranking, last.warps)])[0]
+            if trial.score > best.score and limits.allow(last.layout):
+                break
+            best = trial
+        return best.surface if limits.allow(best.surface.layout) else None
+
+    def is_clearly_better(self, surface: Surface, rival: Surface) -> bool:
+        """By a paired test on leave-one-out errors, which a few wild rows cannot sway as they can the evidence."""
+        own, other = (
+            (each.left_out_misses(self.rows) ** 2).sum(axis=0) * self.rows.weights for each in (surface, rival)
+        )
+        gains = other - own
+        # The test has no power where the gain is all in a few rows, so a large gain passes by itself.
+        return bool(
+            gains.mean() * math.sqrt(self.rows.weights.sum()) > CLEARLY * gains.std() or own.sum() < other.sum() / 2
+        )
+
     def squeezed(self, rich: Trial, surface: Surface, limits: Limits) -> Surface | None:
         layout = Sketch(rich.surface.features.orders, self._energies(rich), limits).squeezed(surface.layout)
         return layout and self.surface(layout, surface.ranking, surface.warps)
 
-    def choose(self, rich: Trial, limits: Limits, budget: float) -> Trial | None:
+    def _leader(self, trials: Sequence[Trial], to_beat: float) -> Trial | None:
+        """The best of them, once each has been charged for the reining in that it will need."""
+        leader = None
+        for trial in sorted(trials, key=lambda each: each.score):
+            if trial.score < to_beat:
+                self.work += 1000 + len(trial.surface.features) ** 3 / 25_000
+                excess = np.maximum(np.log(trial.surface.strains(trial.moments) / self._strain_limits + 1e-9), 0).sum()
+                if (score := trial.score + STRAIN_PRICE * trial.moments.rows * excess) < to_beat:
+                    leader, to_beat = replace(trial, score=score), score
+        return leader
+
+    def choose(self, rich: Trial, limits: Limits, budget: float) -> Surface | None:
         """The best layout that the limits allow, or None if they allow none."""
         sketch = Sketch(rich.surface.features.orders, self._energies(rich), limits)
         widths = range(1, min(len(self._spacings), MOST_TABLE_INPUTS) + 1)
-        if not (seen := dict.fromkeys(filter(None, map(sketch.grown, widths)))):
+        seen = dict.fromkeys(filter(None, map(sketch.grown, widths)))
+        began, ranking, warps = self.work, rich.surface.ranking, rich.surface.warps
+        firsts = self.trials([self.surface(each, ranking, warps) for each in seen])
+        firsts.sort(key=lambda trial: trial.score)
+        if (best := self._leader([self.smoothed(trial, 2) for trial in firsts[:3]], math.inf)) is None:
             return None
-        began = self.work
-        ranking, warps = rich.surface.ranking, rich.surface.warps
-        firsts = [
-            self.smoothed(trial, 2) for trial in self.trials([self.surface(each, ranking, warps) for each in seen])
-        ]
-        best = min(firsts, key=lambda trial: trial.score)
-        if P("V", 0):
-            print(
-                "firsts", [(t.surface.layout, len(t.surface.features), round(t.score)) for t in firsts], sketch.guesses
-            )
         self._on_better(best)
         steps, moves = sketch.neighbours(best.surface.layout), 0
         while self.work - began + GUESS_WORK * sketch.guesses < budget:
@@ -129,11 +169,10 @@ class StructureSearch:
                 break
             seen |= batch
             tried = self.trials([self.surface(each, best.surface.ranking, warps) for each in batch])
-            if (leader := min(tried, key=lambda trial: trial.score)).score < best.score:
+            if leader := self._leader(tried, best.score):
                 best, moves = leader, moves + 1
                 if moves % 3 == 0:
-                    best = self.smoothed(best, 1)
+                    best = self._leader([self.smoothed(best, 1)], best.score) or best
                 self._on_better(best)
                 steps = sketch.neighbours(best.surface.layout)
-        self.work += GUESS_WORK * sketch.guesses
-        return self.smoothed(best, 2)
+        return self.smoothed(best, 2).surface

@@ -37,6 +37,7 @@ SEARCH_ROWS = (int(P("SR", 3000)), 20_000)
 FINAL_FEATURES = 640
 # A pin counts as this share of the rows while the structure is chosen.
 PIN_SHARE = 0.05
+FEWEST_INDEPENDENT = 0.15
 
 
 class SugenoFit:
@@ -49,7 +50,14 @@ class SugenoFit:
         columns = self._assembly.scaled(run.everything.sample(SEARCH_ROWS[1], seed)).columns
         self._spacings = [Spacing(column, constraints.odd) for column in columns]
         rows = self._assembly.scaled(self._with_pins(sample))
-        self._search = StructureSearch(rows, self._spacings, constraints.odd, run.threads, self._keep)
+        self._search = StructureSearch(
+            rows,
+            self._spacings,
+            odd=constraints.odd,
+            strain_limits=self._assembly.strain_limits,
+            threads=run.threads,
+            on_better=self._keep,
+        )
         self._best: Surface | None = None
         # The share of its weight that each row keeps, where neighbouring rows tell much the same.
         self._independence = 1.0
@@ -79,7 +87,7 @@ class SugenoFit:
         run, limits = self._run, self.limits()
         try:
             chosen = self._chosen(limits, STRUCTURE_WORK)
-            self._best = self._within_flash(chosen, limits)[0]
+            self._best = self._within_flash(self._or_plane(chosen, limits), limits)[0]
             self._search_peaks(self._best)
         except KeyboardInterrupt:
             if self._best is None:
@@ -98,7 +106,7 @@ class SugenoFit:
 
     def sketched(self, limits: Limits) -> tuple[Controller, Floats]:
         """A quick fit for another kind of controller to start from, and each output's RMSE."""
-        surface = self._chosen(limits, STRUCTURE_WORK / 4)
+        surface = self._chosen(limits, STRUCTURE_WORK / 8)
         return self._solved(surface, self._search.rows)[1], self._errors(surface, surface.moments(self._search.rows))
 
     def _with_pins(self, rows: Rows) -> Rows:
@@ -121,11 +129,13 @@ class SugenoFit:
         """Sets the rows' weights for the searches, from the misses of a first fit."""
         search, loss, rows = self._search, self._settings.loss, self._search.rows
         misses = rich.surface.residuals(rich.surface.coefficients(rich.moments), rows)
-        if self._run.is_log:
+        # Tiny misses are the fit's own, not noise.
+        is_noisy_log = self._run.is_log and misses.std() > 0.03
+        if is_noisy_log:
             likeness = max(min(map(persistence, misses)), 0)
-            self._independence = max((1 - likeness) / (1 + likeness), P("IND", 0.25))
+            self._independence = max((1 - likeness) / (1 + likeness), FEWEST_INDEPENDENT)
             search.rows = rows = replace(rows, weights=rows.weights * self._independence)
-        for _ in range({"squared": int(self._run.is_log), "absolute": 3, "worst": 1}[loss]):
+        for _ in range({"squared": int(is_noisy_log), "absolute": 3, "worst": 1}[loss]):
             if loss != "squared":
                 search.rows = replace(
                     rows, weights=reweighted(loss, abs(misses).sum(axis=0), rows.weights, rows.weights, 1.0)
@@ -143,9 +153,16 @@ class SugenoFit:
         self._run.report("structure", done, float(self._errors(trial.surface, trial.moments)[0]))
 
     def _chosen(self, limits: Limits, work: float) -> Surface:
-        if (trial := self._search.choose(self._rich, limits, work * self._effort)) is None:
+        if (surface := self._search.choose(self._rich, limits, work * self._effort)) is None:
             raise self._too_large()
-        return trial.surface
+        return surface
+
+    def _or_plane(self, surface: Surface, limits: Limits) -> Surface:
+        """A plane, unless the rows show that the surface is better."""
+        if self._settings.terms or self._settings.constraints.pins or self._settings.loss == "worst":
+            return surface
+        plane = self._search.plane(self._rich, limits)
+        return surface if plane is None or self._search.is_clearly_better(surface, plane) else plane
 
     def _too_large(self) -> InputError:
         mend = (
@@ -211,12 +228,13 @@ class SugenoFit:
         moments = surface.moments(rows, self._run.threads)
         if is_final and loss == "squared":
             surface = surface.smoothed(moments, 2)
+        reined = surface.reined(moments, self._assembly.strain_limits)
         passes = (
             min(max(round(REWEIGHTING_WORK / surface.work(len(rows))), 3), 60) if is_final and loss != "squared" else 0
         )
         outputs = range(len(self._frame.outputs))
         return surface, self._assembly.controller(
-            surface, np.array([self._coefficients(surface, rows, moments, each, passes) for each in outputs])
+            surface, np.array([self._coefficients(reined, rows, moments, each, passes) for each in outputs])
         )
 
     def _coefficients(self, surface: Surface, rows: Scaled, moments: Moments, output: int, passes: int) -> Floats:

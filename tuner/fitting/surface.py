@@ -21,6 +21,8 @@ BLOCK_ROWS = 32_768
 FEWEST_FEATURES = 24
 # A feature whose prior variance is below this share of what the rows can resolve is left out.
 NEGLIGIBLE = 0.02
+# Reining in may raise the error by this factor.
+BEARABLE = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +139,32 @@ class Surface:
         return np.hstack(
             [each.targets - coefficients @ self.features.at(self.peaks, each.columns) for each in rows.chunks()]
         )
+
+    def left_out_misses(self, rows: Scaled) -> Floats:
+        """(output, row): how far each row is from a fit to all the others."""
+        moments, design = self.moments(rows), self.features.at(self.peaks, rows.columns)
+        inverses = (np.linalg.inv(moments.penalised(*each)[:-1, :-1]) for each in enumerate(self.log_variances))
+        leverages = np.array([((inverse @ design) * design).sum(axis=0) for inverse in inverses]) * rows.weights
+        misses: Floats = (rows.targets - self.coefficients(moments) @ design) / np.maximum(1 - leverages, 1e-9)
+        return misses
+
+    def strains(self, moments: Moments) -> Floats:
+        return np.array([self.features.strain(each, self.peaks) for each in self.coefficients(moments)])
+
+    def reined(self, moments: Moments, limits: Floats) -> "Surface":
+        """With the tables drawn towards their mean until their strains are within limits, if the fit can bear it.
+
+        The first values to give way are those that no row holds in place.
+        """
+        surface, bearable = self, moments.squared_errors(self.coefficients(moments)) * BEARABLE**2
+        pulls = np.zeros(len(limits))
+        while (is_over := surface.strains(moments) > limits).any():
+            pulls = np.where(is_over, np.maximum(2 * pulls, bearable * 8), pulls)
+            logs = -np.log(np.exp(-self.log_variances) + pulls[:, None] * self.features.orders.any(axis=1))
+            surface = replace(self, log_variances=logs)
+            if (moments.squared_errors(surface.coefficients(moments)) > bearable).any():
+                return self
+        return surface
 
     def smoothed(self, moments: Moments, steps: int) -> "Surface":
         """With the penalty's strengths chosen anew, on the same features."""

@@ -50,7 +50,8 @@ class Knots:
             self._distance = np.maximum(self._distance, self._distance[:, via, None] + self._distance[via])
         self._order = np.where(np.isfinite(self._distance), 0.0, -np.inf)
         finest = self._distance[self._distance > 0].min(initial=variable.span)
-        self._decimals = math.ceil(-math.log10(min(2e-5 * variable.span, finest / 4)) - 1e-9)
+        step = min((1e-8 if unchecked else 2e-5) * variable.span, finest / 4)
+        self._decimals = math.ceil(-math.log10(step) - 1e-9)
         self.is_free = self._high > self._low
 
     def _is_wall(self, term: Term, at: float) -> bool:

@@ -89,14 +89,25 @@ class Features:
             bent[0] += bent[1]
         return np.multiply(one, other, out=one), bent[0] if bent else None
 
-    def in_table(self, peaks: Sequence[Floats], table: InputSet, bent: int | None = None) -> Floats:
-        """(feature, *shape): values at the table's peaks, or bulges along one input. Zero if it is another table's."""
-        sets, tables = input_sets(self.orders), np.array(self.layout.tables)
-        homes = (sets[:, None] & ~tables) == 0
+    def table(self, coefficients: Floats, peaks: Sequence[Floats], table: InputSet, bent: int | None = None) -> Floats:
+        """From (..., feature): one table's part of the sum at its peaks, or its bulges along one input."""
+        sets, tables, axes = input_sets(self.orders), np.array(self.layout.tables), members(table)
         # The first table that can hold a feature takes it. They all share the constant.
-        is_here = tables[homes.argmax(axis=1)] == table
-        product: Floats = np.where(sets == 0, 1 / len(tables), is_here)
-        for axis in members(table):
-            factor = waves(peaks[axis], self.layout.is_curved(axis))[axis == bent][self.orders[:, axis]]
-            product = product[..., None] * factor.reshape(len(self), *[1] * (product.ndim - 1), -1)
-        return product
+        is_here = (tables[((sets[:, None] & ~tables) == 0).argmax(axis=1)] == table) | (sets == 0)
+        shares = np.where(sets == 0, 1 / len(tables), 1)
+        factors = [waves(peaks[axis], self.layout.is_curved(axis))[axis == bent] for axis in axes]
+        values: Floats = np.zeros((*coefficients.shape[:-1], *map(len, factors)))
+        values[(..., *self.orders[is_here][:, axes].T)] = (coefficients * shares)[..., is_here]
+        for factor in factors:
+            values = np.tensordot(values, factor, (-len(axes), 0))
+        return values
+
+    def strain(self, coefficients: Floats, peaks: Sequence[Floats]) -> float:
+        """Roughly the rounding error of 16-bit interpolation, times 2^16. It grows with each table's swing."""
+        total = 0.0
+        for table in self.layout.tables:
+            for bent in (None, *members(table & self.layout.curved)):
+                values = self.table(coefficients, peaks, table, bent)
+                total += np.ptp(values) * (1 + values.ndim) / 2 + (0 if bent is None else 8 * abs(values).max())
+                total += sum(abs(np.diff(values, axis=axis)).max(initial=0) for axis in range(values.ndim))
+        return total
