@@ -81,7 +81,7 @@ def _output_notes(before: Output, after: Output, difference: float, other_causes
 
 def _method(output: Output) -> str:
     if output.sampling is None:
-        return "exact"
+        return "exact" if output.kind == "mamdani" else "singletons"
     where = {"ends": "points from end to end", "midpoints": "midpoints", "starts": "left edges"}
     return f"{output.sampling.count:,} {where[output.sampling.placement]}"
 

@@ -18,6 +18,7 @@ _LIMITS = {
     "terms": MAX_TERMS,
     "consequents": MAX_RULES,
     "rules": MAX_RULES,
+    "rule blocks": 1_000,
     "points in a term": 2_000,
 }
 

@@ -11,7 +11,8 @@ from fuzzyforge.tuner.model.rules import propositions
 def largest_differences(first: Controller, second: Controller, rows: int) -> Floats:
     """One for each output."""
     inputs = trial_inputs(first, rows)
-    differences: Floats = np.abs(evaluate(first, inputs).outputs - evaluate(second, inputs).outputs).max(axis=0)
+    with np.errstate(over="ignore"):
+        differences: Floats = np.abs(evaluate(first, inputs).outputs - evaluate(second, inputs).outputs).max(axis=0)
     return differences
 
 

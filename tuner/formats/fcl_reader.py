@@ -1,9 +1,11 @@
 """Reads IEC 61131-7's Fuzzy Control Language, as the standard, jFuzzyLogic and fuzzylite write it."""
 
 from dataclasses import replace
+from functools import reduce
 
 from fuzzyforge.tuner.formats import fcl_words as words
 from fuzzyforge.tuner.formats.assembly import DE_MORGAN, assemble, check_limit
+from fuzzyforge.tuner.formats.centroid import merge_equal_singletons
 from fuzzyforge.tuner.formats.comparison import largest_differences
 from fuzzyforge.tuner.formats.fcl_syntax import Block, FunctionBlock, split_fcl
 from fuzzyforge.tuner.formats.fcl_variables import choice, read_input, read_output
@@ -30,8 +32,8 @@ def read_fcl(source: Source) -> Controller:
     outputs = [read_output(source, block, len(inputs)) for block in defuzzified]
     ruled = [(each, _rule_block(source, each, inputs, outputs, is_standard)) for each in parts["ruleblock"]]
     outputs = [_aggregated(source, output, block, ruled) for output, block in zip(outputs, defuzzified, strict=True)]
-    blocks = [_merge_equal_singletons(block, outputs) for _, block in ruled]
-    controller = assemble(source, function.name, inputs, outputs, blocks)
+    controller = assemble(source, function.name, inputs, outputs, [block for _, block in ruled])
+    controller = reduce(merge_equal_singletons, outputs, controller)
     _note_sampling(source, controller, defuzzified)
     return controller
 
@@ -116,25 +118,6 @@ def _aggregated(source: Source, output: Output, own: Block, ruled: list[tuple[Bl
         source.note(stating[0].line, f'ACCU is not given, so it is SUM for "{output.name}", as in jFuzzyLogic')
     aggregation = next(filter(None, found), "sum")
     return replace(output, aggregation=None if (output.kind, aggregation) == ("sugeno", "sum") else aggregation)
-
-
-def _merge_equal_singletons(block: RuleBlock, outputs: list[Output]) -> RuleBlock:
-    """Singletons at one place accumulate together, whatever their names."""
-    stands_for = {}
-    for output in outputs:
-        if output.kind == "sugeno" and output.aggregation:
-            first = {term.parameters: term.name for term in reversed(output.terms)}
-            stands_for |= {(output.name, term.name): first[term.parameters] for term in output.terms}
-    rules = [
-        replace(
-            rule,
-            conclusions=tuple(
-                replace(each, term=stands_for.get((each.variable, each.term), each.term)) for each in rule.conclusions
-            ),
-        )
-        for rule in block.rules
-    ]
-    return replace(block, rules=tuple(rules))
 
 
 def _note_sampling(source: Source, controller: Controller, blocks: list[Block]) -> None:

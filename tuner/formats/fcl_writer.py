@@ -6,6 +6,7 @@ from itertools import groupby
 from fuzzyforge.tuner.formats import fcl_words as words
 from fuzzyforge.tuner.formats import fll_words
 from fuzzyforge.tuner.formats.assembly import DE_MORGAN, distinct
+from fuzzyforge.tuner.formats.centroid import merge_equal_singletons, with_singletons
 from fuzzyforge.tuner.formats.exporting import (
     cannot,
     condition_text,
@@ -21,7 +22,7 @@ from fuzzyforge.tuner.model import And, Controller, Is, Or, Output, Rule, RuleBl
 
 
 def fcl_text(controller: Controller) -> str:
-    controller = with_plain_names(controller, lambda word: word.lower() in words.RESERVED)
+    controller = with_plain_names(with_singletons(controller), lambda word: word.lower() in words.RESERVED)
     lines = [f"(* {WRITTEN_MARK}. *)", f"FUNCTION_BLOCK {controller.name}"]
     lines += _block("VAR_INPUT", [f"{each.name} : REAL; {_range(each)}" for each in controller.inputs], "VAR")
     lines += _block("VAR_OUTPUT", [f"{each.name} : REAL;" for each in controller.outputs], "VAR")
@@ -29,6 +30,8 @@ def fcl_text(controller: Controller) -> str:
         terms = [_term_line(replace(term, complement=False), variable) for term in variable.terms]
         lines += _block(f"FUZZIFY {variable.name}", terms, "FUZZIFY")
     for output in controller.outputs:
+        if output.aggregation != "sum" and merge_equal_singletons(controller, output) != controller:
+            raise cannot(f'two singletons of "{output.name}" that stand at one place and accumulate apart')
         lines += _block(f"DEFUZZIFY {output.name}", _output_lines(output), "DEFUZZIFY")
     names: list[str] = []
     for block in controller.blocks:

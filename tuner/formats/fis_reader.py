@@ -14,9 +14,9 @@ from fuzzyforge.tuner.text import excerpt
 
 _SYSTEM_KEYS = ("Name", "Type", "Version", "NumInputs", "NumOutputs", "NumRules")
 _METHOD_KEYS = ("AndMethod", "OrMethod", "ImpMethod", "AggMethod", "DefuzzMethod")
-_HEADING = re.compile(r"\[\s*(system|input|output|rules)\s*\d*\s*\]", re.IGNORECASE)
-_TERM = re.compile(r"(.*):\s*['\"]?(\w+)['\"]?\s*,?\s*\[?([^\[\]:]*)\]?\s*;?")
-_RULE = re.compile(r"([^,():]*)(?:,([^,():]*))?(?:\(([^()]*)\))?\s*(?::([^,():]*))?")
+_HEADING = re.compile(r"\[\s*(system|input|output|rules)\s*+\d*+\s*+\]", re.IGNORECASE)
+_TERM = re.compile(r"(.*):\s*+['\"]?(\w++)['\"]?\s*+,?\s*+\[?([^\[\]:]*+)\]?\s*+;?")
+_RULE = re.compile(r"([^,():]*+)(?:,([^,():]*+))?(?:\(([^()]*)\))?\s*+(?::([^,():]*))?")
 _QUOTES = "'\"\u2018\u2019\u201c\u201d"
 
 
@@ -74,9 +74,9 @@ def _unquoted(text: str) -> str:
 def _split(source: Source) -> dict[str, list[_Section]]:
     sections: dict[str, list[_Section]] = {"system": [], "input": [], "output": [], "rules": []}
     kind, rules = "", 0
-    for line, text in enumerate(source.text.split("\n"), 1):
+    for line, text in source.lines():
         # A comment mark inside a name is followed by the name's closing quote.
-        if not (text := re.sub(r"^\s*(?:[%#]|//).*|(?:[%#]|//)[^'\"%#/]*$", "", text[:100_000]).strip()):
+        if not (text := re.sub(r"^(?:[%#]|//).*|(?:[%#]|//)[^'\"%#/]*$", "", text).strip()):
             continue
         with source.at(line):
             if heading := _HEADING.fullmatch(text):
@@ -84,6 +84,7 @@ def _split(source: Source) -> dict[str, list[_Section]]:
                 sections[kind].append(_Section(source, line))
                 check_limit("inputs", len(sections["input"]))
                 check_limit("outputs", len(sections["output"]))
+                check_limit("rule blocks", len(sections["rules"]))
                 if len(sections["system"]) != 1:
                     raise InputError("a .fis file has one [System], at its start")
             elif not kind:

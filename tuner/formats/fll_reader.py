@@ -58,7 +58,7 @@ def read_fll(source: Source) -> Controller:
 def _split(source: Source) -> dict[str, list[_Part]]:
     parts: dict[str, list[_Part]] = {kind: [] for kind in _KEYS}
     kind, part, rules = "engine", _Part(source, 1, ""), 0
-    for line, text in enumerate(source.text.split("\n"), 1):
+    for line, text in source.lines():
         if not (text := text.partition("#")[0].strip()):
             continue
         word, colon, value = (each.strip() for each in text.partition(":"))
@@ -71,6 +71,7 @@ def _split(source: Source) -> dict[str, list[_Part]]:
                 parts[kind].append(part)
                 check_limit("inputs", len(parts["inputvariable"]))
                 check_limit("outputs", len(parts["outputvariable"]))
+                check_limit("rule blocks", len(parts["ruleblock"]))
                 if len(parts["engine"]) > 1:
                     raise InputError("a second engine starts here; keep one to a file")
             elif key not in _KEYS[kind]:
@@ -127,9 +128,6 @@ def _output(part: _Part, inputs: int) -> Output:
     line, text = part.setting("defuzzifier")
     with source.at(line):
         fields |= _defuzzifier_fields(text, fields["terms"])
-    if fields["kind"] == "tsukamoto" and any(term.shape in ("sigmoid", "concave") for term in fields["terms"]):
-        cause = "here a rule's point stops at the ends of the range, and in fuzzylite it does not"
-        source.note(part.line, f'"{part.name}" has Tsukamoto terms with endless tails; {cause}')
     line, text = part.setting("default")
     with source.at(line):
         value, _, marker = (each.strip() for each in text.partition("|"))

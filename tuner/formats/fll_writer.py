@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fuzzyforge.tuner.formats import fll_words as words
+from fuzzyforge.tuner.formats.centroid import with_singletons
 from fuzzyforge.tuner.formats.exporting import (
     cannot,
     condition_text,
@@ -20,7 +21,7 @@ _SAMPLES_FOR_EXACT = 10 * words.EXACT_SAMPLES
 
 
 def fll_text(controller: Controller) -> str:
-    controller = with_plain_names(controller, words.RESERVED.__contains__)
+    controller = with_plain_names(with_singletons(controller), words.RESERVED.__contains__)
     lines = [f"# {WRITTEN_MARK}.", f"Engine: {controller.name}"]
     for variable in controller.inputs:
         terms = [replace(term, complement=False) for term in variable.terms]

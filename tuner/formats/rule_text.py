@@ -10,12 +10,11 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput
 
 from fuzzyforge.tuner.errors import InputError
-from fuzzyforge.tuner.formats.source import parse_number
+from fuzzyforge.tuner.formats.source import MAX_LINE, parse_number
 from fuzzyforge.tuner.model import And, Condition, Input, Is, Not, Or, Output, Rule, Variable
 from fuzzyforge.tuner.text import excerpt
 
 MAX_BRACKETS = 32
-MAX_RULE_LENGTH = 100_000
 _TOO_DEEP = f"the rule has more than the limit of {MAX_BRACKETS} levels of brackets"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 # The lexer goes by context, so the word after "is" is a name even when it is spelled like a keyword.
@@ -97,8 +96,8 @@ def parse_rule(text: str, inputs: Sequence[Input], outputs: Sequence[Output], in
 
     AND binds before OR, unless `in_order` has them taken from left to right.
     """
-    if len(text) > MAX_RULE_LENGTH:
-        raise InputError(f"the rule is longer than the limit of {MAX_RULE_LENGTH} characters")
+    if len(text) > MAX_LINE:
+        raise InputError(f"the rule is longer than the limit of {MAX_LINE:,} characters")
     brackets = re.findall("[()]", re.sub(_QUOTED, "", text))
     if max(accumulate(1 if each == "(" else -1 for each in brackets), default=0) > MAX_BRACKETS:
         raise InputError(_TOO_DEEP)

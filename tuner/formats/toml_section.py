@@ -19,6 +19,9 @@ _KINDS = {str: "text in quotes", bool: "true or false", int: "a whole number", l
 
 
 def parse_toml(source: Source) -> "Section":
+    # tomllib's time and memory grow with the square of a dotted key's length.
+    if deep := re.search(r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){64}""", source.text):
+        raise source.error(source.text.count("\n", 0, deep.start()) + 1, "this key is nested too deeply")
     try:
         return Section(source, (), tomllib.loads(source.text))
     except RecursionError:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.tables.cells import as_number, is_blank, is_empty, is_time, tidy
 
+MAX_COLUMNS = 2_000
 # A line number, and the cells.
 Row = tuple[int, list[str]]
 COMMENT = re.compile(r"\s*(#(?!N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!|#{3,}$)#*|%+|//+)\s*")
@@ -44,6 +45,8 @@ def reach(cells: Sequence[str]) -> int:
 
 
 def find_layout(rows: Sequence[Row], source: str) -> Layout:
+    if wide := [line for line, cells in rows if len(cells) > MAX_COLUMNS]:
+        raise InputError(f"this row has more than the limit of {MAX_COLUMNS:,} columns", source, wide[0])
     body = [cells for _, cells in rows if not is_comment(cells) and any(map(as_number, cells))]
     width = Counter(map(len, body[::-1] or [[]])).most_common(1)[0][0]
     body = [cells for cells in body if len(cells) == width]
