@@ -33,6 +33,7 @@ STYLE: dict[Any, Any] = {
     "axes.labelcolor": INK,
     "axes.spines.right": False,
     "axes.spines.top": False,
+    "axes.titley": 1.0,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "font.size": 8.5,
     "grid.color": "#e8ecf0",
@@ -97,6 +98,8 @@ def new_axes(
     inner = width - LEFT - RIGHT - COLOUR_BAR * colour_bar
     axes = figure.add_axes((LEFT / width, BOTTOM / height, inner / width, 1 - (BOTTOM + TOP) / height))
     axes.set(xlabel=x_label, ylabel=y_label)
+    axes.xaxis.set_label_coords(0.5, -0.28 / (height - BOTTOM - TOP))
+    axes.yaxis.set_label_coords(-0.6 / inner, 0.5)
     axes.locator_params(nbins=6)
     return figure, axes
 
@@ -109,7 +112,9 @@ def add_colour_bar(figure: Figure, axes: Axes, colours: ScalarMappable, text: st
 
 def add_legend(axes: Axes) -> None:
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, borderpad=0, borderaxespad=0.4, columnspacing=1.2)
+        axes.legend(
+            loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderpad=0, borderaxespad=0.4, columnspacing=1.2
+        )
 
 
 def add_dots(axes: Axes, x: Floats, y: Floats, colour: str, name: str = "") -> None:

@@ -30,7 +30,7 @@ def difference_charts(surfaces: Surfaces, interface: Interface, tolerance: float
             axes.set_ylim(-1.1 * allowed, 1.1 * allowed)
             canvas.add_legend(axes)
         else:
-            figure, axes = canvas.new_axes(*names, colour_bar=True)
+            figure, axes = canvas.new_axes(names[0], names[1], colour_bar=True)
             x, y = rows[0, :, shown[0]], rows[:, 0, shown[1]]
             style = {"cmap": "RdBu_r", "vmin": -allowed, "vmax": allowed, "interpolation": "none"}
             canvas.add_colour_bar(figure, axes, canvas.add_image(axes, x, y, differences, **style), title)

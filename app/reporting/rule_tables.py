@@ -12,11 +12,13 @@ from fuzzyforge.tuner.arrays import Ints
 from fuzzyforge.tuner.model import Controller, Output, Term
 from fuzzyforge.tuner.model.grids import NO_RULE, Grid, rule_grids
 
-MAX_TABLES = 24
+MAX_CELLS = 5000
 MAX_TABLE_ROWS = 64
 MAX_LISTED = 200
 # Rules that fill less of their table than this read better as a list.
 LEAST_FILL = 0.25
+# The colours of the surface, pale enough to write on.
+TINTS = [to_hex(0.62 + 0.38 * colour[:3]) for colour in colormaps["viridis"](np.linspace(0, 1, 64))]
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,12 @@ def lay_out_rules(controller: Controller, unsupported: Collection[int]) -> RuleL
     conclusions = [controller.conclusions(output) for output in controller.outputs]
     tables: list[RuleTable] = []
     shown: set[int] = set()
+    room = MAX_CELLS
     for grid in grids:
         rules = set(grid.rules[grid.rules != NO_RULE].tolist())
         outputs = [each for each, said in zip(controller.outputs, conclusions, strict=True) if rules & said.keys()]
-        if len(rules) >= max(LEAST_FILL * grid.rules.size, 2) and len(tables) + len(outputs) <= MAX_TABLES:
+        if len(rules) >= max(LEAST_FILL * grid.rules.size, 2) and room >= _lines(grid).size * len(outputs):
+            room -= _lines(grid).size * len(outputs)
             tables += [_table(controller, grid, output, unsupported) for output in outputs]
             shown.update(_lines(grid).ravel().tolist())
     rest = [index for index in range(len(controller.rules)) if index not in shown]
@@ -79,7 +83,7 @@ def _table(controller: Controller, grid: Grid, output: Output, unsupported: Coll
         text = " ".join([*conclusion.hedges, _term_text(controller, term)])
         text += f" (weight {rule.weight:g})" * (rule.weight != 1)
         level = (_level(controller, index, term, output) - output.range[0]) / output.span
-        tint = to_hex(0.62 + 0.38 * np.array(colormaps["viridis"](float(np.clip(level, 0, 1)))[:3]))
+        tint = TINTS[round(min(max(level, 0), 1) * (len(TINTS) - 1))]
         return Cell(text, tint, f"rule {index + 1}: {rule}", index in unsupported)
 
     heads = product(*([term.name for term in variable.terms] for variable in leading))

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from fuzzyforge.codegen.verification import Rows
 from fuzzyforge.reporting import canvas
-from fuzzyforge.reporting.canvas import BLUE, FAINT, INK, RED, Chart, label
+from fuzzyforge.reporting.canvas import BLUE, INK, ORANGE, RED, Chart, label
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.evaluator import Evaluator
 from fuzzyforge.tuner.findings import Finding
@@ -18,7 +18,7 @@ from fuzzyforge.tuner.findings.survey import affordable_rows
 from fuzzyforge.tuner.model import Controller
 
 MAX_OUTPUTS = 4
-MAX_CURVES = 6
+MAX_CURVES = 4
 MAX_SIDE = 81
 GAP = "no rule fires"
 
@@ -30,11 +30,11 @@ class Surfaces:
         self.controller, self.evaluator = controller, Evaluator(controller)
         self._gaps = [finding.details for finding in findings if finding.kind == "gap"]
         inputs, targets = (table.inputs, table.targets) if table else (None, None)
-        rows = canvas.thinned(0 if inputs is None else len(inputs))
+        self.side = min(max(int(np.sqrt(8 * affordable_rows(controller))), 21), MAX_SIDE)
+        rows = canvas.thinned(0 if inputs is None else len(inputs), min(self.side**2, canvas.MAX_POINTS))
         self._inputs = None if inputs is None else inputs[rows]
         self._targets = None if targets is None else targets[rows]
         self.ranges = np.array([np.clip(each.valid or each.range, *each.range) for each in controller.inputs])
-        self.side = min(max(int(np.sqrt(8 * affordable_rows(controller))), 21), MAX_SIDE)
         middle = self.ranges.mean(axis=1) if self._inputs is None else np.median(self._inputs, axis=0)
         self.base = np.clip([float(f"{value:.4g}") for value in middle], *self.ranges.T)
         # Per output, the inputs from the one that moves it most.
@@ -90,9 +90,11 @@ class Surfaces:
         variable = self.controller.inputs[axis]
         figure, axes = canvas.new_axes(label(variable), label(self.controller.outputs[output]))
         if self._inputs is not None and self._targets is not None:
-            canvas.add_dots(
-                axes, self._inputs[:, axis], self._targets[:, output], INK if len(self.base) == 1 else FAINT, "table"
-            )
+            # A row keeps its residual, and moves to where the other inputs are as in this slice.
+            on_slice = np.where(np.arange(len(self.base)) == axis, self._inputs, self.base)
+            shift = self._values(output, on_slice)[0] - self._values(output, self._inputs)[0]
+            name = "table" if len(self.base) == 1 else "table, moved to this slice"
+            canvas.add_dots(axes, self._inputs[:, axis], self._targets[:, output] + shift, ORANGE, name)
         rows = self.plane([axis], self.side * 5)
         values, fired = self._values(output, rows)
         axes.plot(rows[:, axis], fired, color=BLUE, label="controller")
@@ -104,7 +106,8 @@ class Surfaces:
         return Chart(self._caption(output, [axis]), figure)
 
     def map(self, output: int, pair: Sequence[int]) -> Chart:
-        figure, axes = canvas.new_axes(*(label(self.controller.inputs[axis]) for axis in pair), colour_bar=True)
+        across, up = (label(self.controller.inputs[axis]) for axis in pair)
+        figure, axes = canvas.new_axes(across, up, colour_bar=True)
         rows = self.plane(pair, self.side)
         _, values = self._values(output, rows)
         x, y = rows[0, :, pair[0]], rows[:, 0, pair[1]]

@@ -91,6 +91,8 @@ def _neighbours(axes: Sequence[Axis], leaders: Floats, budget: int, random: np.r
 
 
 def reach_findings(controller: Controller, seen: Survey) -> Iterator[Finding]:
+    # The range of a scheduled gain is only its scale.
+    are_gains = controller.loop is not None and controller.loop.structure == "scheduled"
     overruns = []
     for output, extremes in zip(controller.outputs, seen.extremes, strict=True):
         if extremes is None:
@@ -102,6 +104,6 @@ def reach_findings(controller: Controller, seen: Survey) -> Iterator[Finding]:
         name, declared = spell(output.name), f"its range {low:g}..{high:g}"
         if max(low - least, most - high) > EXCESS * output.span:
             overruns.append(Finding("overrun", f"the rules take {name} to {reached}, outside {declared}", details))
-        elif max(least - low, high - most) > SHORTFALL * output.span:
+        elif max(least - low, high - most) > SHORTFALL * output.span and not are_gains:
             yield Finding("unreachable", f"the rules were found to give {name} only {reached} of {declared}", details)
     yield from overruns
