@@ -20,7 +20,7 @@ typedef int64_t ff_signed_t;
 #define FF_READ_WORD(address) FF_READ_U32(address)
 #if defined(__AVR__)
 #define FF_READ_DWORD(address) \
-    (((uint64_t)FF_READ_U32(&((const uint32_t *)(const void *)(address))[1]) << 32u) | FF_READ_U32(address))
+    ff_wide_join(FF_READ_U32(&((const uint32_t *)(const void *)(address))[1]), FF_READ_U32(address))
 #else
 #define FF_READ_DWORD(address) ((uint64_t)*(address))
 #endif

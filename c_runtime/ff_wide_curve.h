@@ -33,7 +33,7 @@ typedef struct {
 #define FF_LOGARITHMIC 0u
 
 /* The piece that holds x. */
-static inline uint16_t ff_wide_find(const ff_curve_t *curve, const ff_piece_t pieces[], ff_word_t x)
+FF_TINY uint16_t ff_wide_find(const ff_curve_t *curve, const ff_piece_t pieces[], ff_word_t x)
 {
     uint16_t low = FF_READ_U16(&curve->first_piece);
     uint16_t high = FF_READ_U16(&curve->last_piece);
@@ -48,26 +48,27 @@ static inline uint16_t ff_wide_find(const ff_curve_t *curve, const ff_piece_t pi
     return low;
 }
 
-static inline ff_word_t ff_wide_along(const ff_piece_t *piece, ff_word_t x)
+FF_TINY ff_word_t ff_wide_along(const ff_piece_t *piece, ff_word_t x)
 {
     const ff_word_t distance = (ff_word_t)(x - FF_READ_WORD(&piece->start));
     return (ff_word_t)(1u * distance * FF_READ_WORD(&piece->stretch));
 }
 
 /* One step of Horner's rule. */
-static inline ff_dword_t ff_wide_horner(ff_dword_t higher, ff_word_t t, const ff_signed_t *coefficient)
+FF_TINY ff_dword_t ff_wide_horner(ff_dword_t higher, ff_word_t t, const ff_signed_t *coefficient)
 {
-    return FF_READ_DWORD(coefficient) + ff_wide_scale_signed(higher, t);
+    const ff_dword_t scaled = (higher == 0u) ? 0u : ff_wide_scale_signed(higher, t);
+    return scaled + FF_READ_DWORD(coefficient);
 }
 
-static inline ff_number_t ff_wide_line(const ff_piece_t *piece, ff_word_t x)
+FF_CALLED ff_number_t ff_wide_line(const ff_piece_t *piece, ff_word_t x)
 {
     const ff_dword_t value = ff_wide_horner(FF_READ_DWORD(&piece->slope), ff_wide_along(piece, x), &piece->value);
     return ff_wide_min(ff_wide_number(value, FF_READ_U16(&piece->exponent)), FF_ONE);
 }
 
 /* 2^(logarithm - 2048), for a logarithm with FF_WORD_BITS bits after the point. */
-static inline ff_number_t ff_wide_exp2(ff_dword_t logarithm)
+FF_CALLED ff_number_t ff_wide_exp2(ff_dword_t logarithm)
 {
     static const ff_dword_t coefficients[FF_EXP2_TERMS] FF_FLASH = {FF_EXP2_COEFFICIENTS};
     ff_dword_t power = FF_READ_DWORD(&coefficients[0]);
@@ -77,13 +78,14 @@ static inline ff_number_t ff_wide_exp2(ff_dword_t logarithm)
     return ff_wide_number(power, (uint16_t)(ff_wide_high(logarithm) + (FF_BIAS - 2047u)));
 }
 
-static inline ff_number_t ff_wide_cubic(const ff_piece_t *piece, const ff_bend_t *bend, ff_word_t x)
+FF_CALLED ff_number_t ff_wide_cubic(const ff_piece_t *piece, const ff_bend_t *bend, ff_word_t x)
 {
     const ff_word_t t = ff_wide_along(piece, x);
     const uint16_t exponent = FF_READ_U16(&piece->exponent);
     ff_dword_t value = ff_wide_horner(FF_READ_DWORD(&bend->cube), t, &bend->square);
     value = ff_wide_horner(ff_wide_horner(value, t, &piece->slope), t, &piece->value);
-    return ff_wide_min((exponent == FF_LOGARITHMIC) ? ff_wide_exp2(value >> 2u) : ff_wide_number(value, exponent), FF_ONE);
+    const ff_number_t degree = (exponent == FF_LOGARITHMIC) ? ff_wide_exp2(value >> 2u) : ff_wide_number(value, exponent);
+    return ff_wide_min(degree, FF_ONE);
 }
 
 #endif

@@ -13,7 +13,7 @@ static inline ff_number_t ff_wide_complement(ff_number_t a)
     return ff_wide_subtract(FF_ONE, a);
 }
 
-/* a / b, for b from 1 to 2. */
+/* a / b. It has no meaning if b is zero, but does no harm. */
 static inline ff_number_t ff_wide_divide(ff_number_t a, ff_number_t b)
 {
     const uint16_t is_less = ((ff_word_t)a < (ff_word_t)b) ? 1u : 0u;
@@ -69,6 +69,28 @@ static inline ff_number_t ff_wide_einstein_and(ff_number_t a, ff_number_t b)
 static inline ff_number_t ff_wide_einstein_or(ff_number_t a, ff_number_t b)
 {
     return ff_wide_min(ff_wide_divide(ff_wide_add(a, b), ff_wide_add(FF_ONE, ff_wide_multiply(a, b))), FF_ONE);
+}
+
+/* 1024 + log2(strength / doubt), with 11 bits before the point. It stops at 0 and at 1024 + 64. */
+static inline ff_word_t ff_wide_log_odds(ff_number_t strength, ff_number_t doubt)
+{
+    const ff_number_t least = ff_wide_join(FF_BIAS - 1024u, FF_WORD_TOP);
+    const ff_number_t most = ff_wide_join(FF_BIAS + 64u, FF_WORD_TOP);
+    const ff_number_t odds = (doubt == 0u) ? most : ff_wide_min(ff_wide_max(ff_wide_divide(strength, doubt), least), most);
+    ff_word_t logarithm = (ff_word_t)(ff_wide_exponent(odds) - (FF_BIAS - 1024u));
+    ff_word_t mantissa = (ff_word_t)odds;
+    /* Squaring doubles a logarithm, which brings its next bit before the point. */
+    for (uint8_t bit = 11u; bit < FF_WORD_BITS; bit++) {
+        const ff_dword_t square = ff_wide_product(mantissa, mantissa);
+        logarithm = (ff_word_t)(logarithm << 1u);
+        if (ff_wide_high(square) >= FF_WORD_TOP) {
+            logarithm |= 1u;
+            mantissa = ff_wide_high(square);
+        } else {
+            mantissa = ff_wide_high(square + square);
+        }
+    }
+    return logarithm;
 }
 
 /* A strength, and one minus it. Each is precise where the other is too near 1 to be. */

@@ -74,12 +74,22 @@ class _Maker:
     def straight_terms(self, low, high):
         count = self.random.randint(2, 6)
         style = self.random.choice(["partition", "partition", "shoulders", "loose", "scattered"])
-        peaks = sorted({low, high, *(x for x in self.places(count - 2, low, high) if low < x < high)})
+        peaks = sorted(
+            {
+                low,
+                high,
+                *(
+                    x
+                    for x in self.places(count - 2, low, high)
+                    if low + (high - low) / 1e9 < x < high - (high - low) / 1e9
+                ),
+            }
+        )
         feet = [low, *peaks, high]
         if style == "partition":
             return [("triangle", corners) for corners in zip(feet, peaks, feet[2:], strict=False)]
         if style == "shoulders":
-            edges = [low, low, *self.places(2 * count - 2, low, high), high, high]
+            edges = sorted([low, low, *self.places(2 * count - 2, low, high), high, high])
             return [("trapezoid", edges[2 * index : 2 * index + 4]) for index in range(count)]
         if style == "loose":
             reach = [(high - low) / count * self.random.uniform(0.3, 2) for _ in range(2 * len(peaks))]
@@ -167,7 +177,7 @@ class _Maker:
             kind=kind,
             raw=self.raw(),
             clamp=self.chance(0.5),
-            default=self.random.uniform(low, high) if self.chance(0.5) else None,
+            default=low + (high - low) * self.random.uniform(0, 1) ** 3 * 1.5 if self.chance(0.5) else None,
             hold=self.guards and self.chance(0.15),
             failsafe=self.random.uniform(low, high) if self.guards and self.chance(0.4) else None,
             **settings,

@@ -35,10 +35,16 @@ class Curve:
         return self.pieces[-1].end if self.pieces else 0
 
 
+def degree_noise(term: Term, degrees: Floats) -> Floats:
+    """How far the rounding of doubles can have moved these degrees."""
+    noise: Floats = np.spacing(np.ones_like(degrees) if term.complement else degrees)
+    return noise
+
+
 def term_function(term: Term, hedges: Sequence[str], to_real: Callable[[Ints], Floats]) -> Function:
     def function(words: Ints) -> tuple[Floats, Floats]:
         values = term.degree(to_real(words))
-        noise = 4 * np.spacing(np.ones_like(values) if term.complement else values)
+        noise = degree_noise(term, values)
         for name in reversed(hedges):
             hedged = HEDGES[name](values)
             nearby = np.where(values < 0.5, values + noise, values - noise)

@@ -1,9 +1,6 @@
-"""The exact centroid of clipped straight-sided terms.
+"""Cuts straight-sided terms, laid over each other, into trapezoids with level bottoms and tops."""
 
-Laid over each other, the terms' outlines cut the plane into trapezoids, and the same terms cover all of each one.
-Under max it is filled up to the strongest of those terms, so the shape is a sum with no overlap to take away.
-"""
-
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
@@ -11,13 +8,13 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from fuzzyforge.codegen.wide.axes import Frame
-from fuzzyforge.codegen.wide.conditions import folded
-from fuzzyforge.codegen.wide.stage import Stage, Target
-from fuzzyforge.tuner.model import Output, Term
+from fuzzyforge.codegen.wide.numbers import Precision
+from fuzzyforge.tuner.model import Term
 
-# Beyond these, sampling the shape takes less flash.
-MAX_EDGES = 400
-MAX_FACES = 600
+# The targets that cover a part of the plane, and the rows of a table in C.
+Cover = tuple[int, ...]
+Rows = tuple[tuple[str, ...], ...]
+
 # A face that is thinner than this share of its level, or of the range, is rounding.
 SLIVER = 1e-13
 
@@ -39,47 +36,25 @@ class _Edge:
 
 
 @dataclass(frozen=True)
-class Region:
-    """The faces that the same targets cover, and the C for the level that they are filled to."""
+class _Face:
+    left: _Edge
+    right: _Edge
+    bottom: float
+    top: float
 
-    label: str
-    level: str
-    first: int
-    rows: tuple[tuple[str, ...], ...]
+    @property
+    def widths(self) -> list[float]:
+        return [self.right.place(level) - self.left.place(level) for level in (self.bottom, self.top)]
+
+    @property
+    def centres(self) -> list[float]:
+        return [(self.right.place(level) + self.left.place(level)) / 2 for level in (self.bottom, self.top)]
 
 
-@dataclass(frozen=True, kw_only=True)
-class FacesStage(Stage):
-    regions: tuple[Region, ...]
-
-
-def plan_faces(output: Output, targets: tuple[Target, ...], frame: Frame) -> FacesStage | None:
-    is_clipped = all(target.implication == "min" and target.term.corners for target in targets)
-    if not is_clipped or output.sampling or output.aggregation not in ("max", "sum"):
-        return None
-    outlines = [list(_edges(index, target.term, *output.range)) for index, target in enumerate(targets)]
-    if sum(map(len, outlines)) > MAX_EDGES:
-        return None
-    if output.aggregation == "max":
-        covers = _overlay([edge for outline in outlines for edge in outline], frame)
-    else:
-        covers = {(index,): _overlay(outline, frame).get((index,), []) for index, outline in enumerate(outlines)}
-    regions, count = [], 0
-    for cover, rows in sorted(covers.items()):
-        label = ", ".join(targets[index].term.name for index in cover)
-        level = folded("ff_wide_max", [f"heights[{index}]" for index in cover])
-        regions.append(Region(label, level, count, tuple(rows)))
-        count += len(rows)
-    if not 0 < count <= MAX_FACES:
-        return None
-    return FacesStage(
-        template="wide_faces.j2",
-        frame=frame,
-        targets=targets,
-        merge="ff_wide_max" if output.aggregation == "max" else None,
-        size=frame.precision.word_bytes * (10 * count + 12 * sum(map(len, covers)) + 100),
-        regions=tuple(regions),
-    )
+def face_stacks(terms: dict[int, Term], frame: Frame) -> Iterator[tuple[Cover, Rows]]:
+    edges = [edge for index, term in terms.items() for edge in _edges(index, term, frame.low, frame.high)]
+    for cover, faces in _stacked(_overlay(edges)):
+        yield cover, tuple(_rows(faces, frame.precision))
 
 
 def _edges(index: int, term: Term, low: float, high: float) -> Iterator[_Edge]:
@@ -107,9 +82,9 @@ def _levels(edges: Sequence[_Edge]) -> list[float]:
     return sorted(levels)
 
 
-def _overlay(edges: Sequence[_Edge], frame: Frame) -> dict[tuple[int, ...], list[tuple[str, ...]]]:
+def _overlay(edges: Sequence[_Edge]) -> dict[Cover, list[_Face]]:
     """For each set of terms, the faces that just those cover, from the lowest up."""
-    spans: dict[tuple[tuple[int, ...], _Edge, _Edge], list[float]] = {}
+    spans: dict[tuple[Cover, _Edge, _Edge], list[float]] = {}
     for bottom, top in pairwise(_levels(edges)):
         middle, inside = (bottom + top) / 2, set[int]()
         crossed = sorted(
@@ -119,17 +94,37 @@ def _overlay(edges: Sequence[_Edge], frame: Frame) -> dict[tuple[int, ...], list
             inside ^= {left.term}
             if inside and right.place(middle) - left.place(middle) > SLIVER:
                 spans.setdefault((tuple(sorted(inside)), left, right), [bottom, top])[1] = top
-    covers: dict[tuple[int, ...], list[tuple[str, ...]]] = {}
+    covers: dict[Cover, list[_Face]] = {}
     for (cover, left, right), (bottom, top) in spans.items():
-        covers.setdefault(cover, []).append(_face(left, right, bottom, top, frame))
+        covers.setdefault(cover, []).append(_Face(left, right, bottom, top))
     return covers
 
 
-def _face(left: _Edge, right: _Edge, bottom: float, top: float, frame: Frame) -> tuple[str, ...]:
-    """An ff_face_t."""
-    precision = frame.precision
-    widths = [right.place(level) - left.place(level) for level in (bottom, top)]
-    centres = [(right.place(level) + left.place(level)) / 2 for level in (bottom, top)]
-    numbers = (bottom, 1 / (top - bottom), (top - bottom) * max(widths))
-    shares = (*(width / max(widths) for width in widths), *centres)
-    return *map(precision.literal, numbers), *(f"{precision.word(share * precision.word_max)}u" for share in shares)
+def _stacked(covers: dict[Cover, list[_Face]]) -> Iterator[tuple[Cover, list[_Face]]]:
+    for cover, faces in sorted(covers.items()):
+        stacks: list[list[_Face]] = []
+        for face in faces:
+            under = next((stack for stack in stacks if math.isclose(stack[-1].top, face.bottom)), [])
+            if not under:
+                stacks.append(under)
+            under.append(face)
+        yield from ((cover, stack) for stack in stacks)
+
+
+def _rows(faces: Sequence[_Face], precision: Precision) -> Iterator[tuple[str, ...]]:
+    def word(share: float) -> str:
+        return f"{precision.word(share * precision.word_max)}u"
+
+    area = moment = 0.0
+    for face in faces:
+        (base, ridge), (start, end), height = face.widths, face.centres, face.top - face.bottom
+        below = precision.literal(face.bottom), precision.literal(area), word(moment / area if area else 0)
+        width = max(base, ridge)
+        yield (
+            *below,
+            *map(precision.literal, (1 / height, width)),
+            *map(word, (base / width, ridge / width, start, end)),
+        )
+        area += height * (base + ridge) / 2
+        moment += height * (base * (2 * start + end) + ridge * (start + 2 * end)) / 6
+    yield precision.literal(faces[-1].top), precision.literal(area), word(moment / area), *["0u"] * 6

@@ -7,7 +7,6 @@ from fuzzyforge.codegen.interface import Interface
 from fuzzyforge.codegen.wide.axes import Axis
 from fuzzyforge.codegen.wide.budget import Budget
 from fuzzyforge.codegen.wide.curves import CurveTable
-from fuzzyforge.codegen.wide.faces import FacesStage
 from fuzzyforge.codegen.wide.numbers import Precision
 from fuzzyforge.codegen.wide.outputs import OutputPlan, plan_output, wants_doubt
 from fuzzyforge.codegen.wide.rule_tables import Conditions, RuleTable, plan_conditions, plan_table
@@ -15,6 +14,8 @@ from fuzzyforge.codegen.wide.rules import grow_tree
 from fuzzyforge.codegen.wide.weighted import WeightedStage
 from fuzzyforge.tuner.model import Controller
 
+# What a header adds on AVR, in words of the kernel's width.
+RUNTIME_WORDS = {"ff_wide_face.h": 550, "ff_wide_step.h": 250, "ff_wide_sample.h": 450, "ff_wide_logic.h": 500}
 PLAIN_OPERATORS = {"min", "product", "max", "sum", None}
 
 
@@ -40,23 +41,17 @@ class WideKernel:
     tables: tuple[RuleTable, ...]
     outputs: tuple[OutputPlan, ...]
     has_logic: bool
+    headroom: float
 
     template = "wide.c.j2"
-    headroom = 0.0
-
-    @property
-    def has_faces(self) -> bool:
-        return any(isinstance(plan.stage, FacesStage) for plan in self.outputs)
-
-    @property
-    def has_fractions(self) -> bool:
-        return any(reading.has_slope and any(reading.end_fractions) for reading in self.readings)
 
     @property
     def runtime(self) -> tuple[str, ...]:
-        optional = {"curve": bool(self.curves.curves), "face": self.has_faces, "logic": self.has_logic}
-        parts = (f"ff_wide_{part}.h" for part, is_used in optional.items() if is_used)
-        return "ff_flash.h", f"ff_wide{self.precision.bits}.h", "ff_wide.h", *parts
+        stages = [plan.stage for plan in self.outputs if plan.stage]
+        parts = ["curve"] * bool(self.curves.curves) + ["logic"] * self.has_logic
+        parts += [stage.runtime for stage in stages if stage.runtime]
+        common = "ff_flash.h", f"ff_wide{self.precision.bits}.h", "ff_wide_word.h", "ff_wide.h"
+        return *common, *dict.fromkeys(f"ff_wide_{part}.h" for part in parts)
 
     @property
     def summary(self) -> str:
@@ -64,8 +59,8 @@ class WideKernel:
 
     @property
     def flash_estimate(self) -> int:
-        words = 700 + 45 * len(self.readings) + 150 * len(self.tables) + 25 * len(self.conditions.compounds)
-        words += 450 * self.has_faces + 400 * self.has_logic + 200 * bool(self.curves.bend_count)
+        words = 600 + 45 * len(self.readings) + 150 * len(self.tables) + 25 * len(self.conditions.compounds)
+        words += sum(RUNTIME_WORDS.get(header, 0) for header in self.runtime) + 200 * bool(self.curves.bend_count)
         stages = sum(plan.stage.size for plan in self.outputs if plan.stage)
         return words * self.precision.word_bytes + self.curves.size + stages + sum(table.size for table in self.tables)
 
@@ -76,9 +71,9 @@ def wide_kernels(controller: Controller, interface: Interface, tolerance: float)
     has_doubt = any(wants_doubt(controller, output) for output in controller.outputs)
     trees = [grow_tree(controller, block, has_doubt) for block in controller.blocks]
     budget = Budget(controller, interface, trees, axes)
-    for precision in budget.precisions(tolerance):
+    for precision, headroom in budget.precisions(tolerance):
         outputs = tuple(
-            plan_output(controller, output, field, axes, budget.firing(output), precision, tolerance)
+            plan_output(controller, output, field, axes, budget.firing[output.name], precision, tolerance)
             for output, field in zip(controller.outputs, interface.outputs, strict=True)
         )
         computed = {plan.output.name for plan in outputs if plan.stage}
@@ -100,6 +95,7 @@ def wide_kernels(controller: Controller, interface: Interface, tolerance: float)
             tuple(plan_table(tree, conditions, outputs, precision) for tree in useful),
             outputs,
             has_doubt or _has_rare_operators(controller, conditions),
+            headroom,
         )
 
 

@@ -3,6 +3,10 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from fuzzyforge.tuner.arrays import Floats
+
 BIAS = 0x4000
 
 AND_FUNCTIONS = {
@@ -43,8 +47,14 @@ class Precision:
         # A mantissa that rounds up to 2^bits carries into the exponent.
         return ((exponent - 1 + BIAS) << self.bits) + mantissa | 1 << self.bits - 1
 
+    def rounded(self, values: Floats) -> Floats:
+        """The nearest values that numbers hold."""
+        fractions, exponents = np.frexp(values)
+        nearest: Floats = np.ldexp(np.rint(np.ldexp(fractions, self.bits)), exponents - self.bits)
+        return nearest
+
     def literal(self, value: float) -> str:
-        return f"0x{self.number(value):X}u"
+        return "FF_ONE" if value == 1 else f"0x{self.number(value):X}u" if value else "0u"
 
     def word(self, value: float) -> int:
         return min(max(round(value), 0), self.word_max)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from fuzzyforge.codegen.interface import Field
 from fuzzyforge.codegen.wide.axes import Axis, Frame, Scaling, plan_scaling
-from fuzzyforge.codegen.wide.faces import plan_faces
 from fuzzyforge.codegen.wide.numbers import Precision
-from fuzzyforge.codegen.wide.sampled import plan_sampled
+from fuzzyforge.codegen.wide.sampled import plan_sampled, plan_scaled
+from fuzzyforge.codegen.wide.stacks import plan_stacks
 from fuzzyforge.codegen.wide.stage import Stage, live_conclusions, targets_of
 from fuzzyforge.codegen.wide.weighted import has_curves, plan_weighted
 from fuzzyforge.tuner.evaluator.logic import caps_strengths
@@ -41,10 +41,11 @@ def plan_output(
     precision: Precision,
     tolerance: float,
 ) -> OutputPlan:
-    targets, frame = targets_of(controller, output), Frame(field.low, field.high, precision)
+    targets, frame = targets_of(controller, output), Frame(*output.range, precision)
     stage: Stage | None = None
     if targets and output.kind == "mamdani":
-        stage = plan_faces(output, targets, frame) or plan_sampled(output, targets, frame, firing, tolerance)
+        stage = plan_scaled(output, targets, frame, tolerance) or plan_stacks(controller, output, targets, frame)
+        stage = stage or plan_sampled(controller, output, targets, frame, firing, tolerance)
     elif targets:
         stage = plan_weighted(controller, output, field, axes, precision)
     return OutputPlan(

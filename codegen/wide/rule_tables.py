@@ -102,7 +102,7 @@ def plan_table(tree: Tree, conditions: Conditions, outputs: Sequence[OutputPlan]
     columns = []
     weights = [branch.rule.weight if branch.rule else 1 for branch in branches]
     if min(weights) < 1:
-        cells = tuple("FF_ONE" if weight == 1 else precision.literal(weight) for weight in weights)
+        cells = tuple(map(precision.literal, weights))
         columns.append(Column("weight", "ff_number_t", "FF_READ_DWORD", 2 * precision.word_bytes, "of the rule", cells))
     tests = [("truth", "what the row tests"), ("doubt", "its opposite")][: 1 + tree.tracks_doubt]
     for name, meaning in tests:

@@ -8,17 +8,15 @@ from itertools import accumulate, groupby
 import numpy as np
 
 from fuzzyforge.codegen.wide.axes import Frame
-from fuzzyforge.codegen.wide.curves import Curve, fit_curve, term_function
+from fuzzyforge.codegen.wide.curves import Curve, degree_noise, fit_curve
 from fuzzyforge.codegen.wide.numbers import AND_FUNCTIONS, OR_FUNCTIONS, Precision, Unsigned
 from fuzzyforge.codegen.wide.quadrature import Panel, plan_panels
-from fuzzyforge.codegen.wide.stage import Stage, Target
-from fuzzyforge.tuner.arrays import Floats
+from fuzzyforge.codegen.wide.stage import TABLE_BYTES, Stage, Target
+from fuzzyforge.codegen.wide.weighted import WeightedStage
+from fuzzyforge.tuner.arrays import Floats, Ints
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.evaluator.sampled import TIE, stated_places, tie_of_maxima
-from fuzzyforge.tuner.model import Output, Term
-
-# Up to this many bytes every sample is stored, which is several times faster than a curve.
-STORED_BYTES = 4096
+from fuzzyforge.tuner.model import Controller, Output, Term
 
 
 @dataclass(frozen=True)
@@ -46,10 +44,16 @@ class SampledStage(Stage):
     peaks: tuple[str, ...]
     # Otherwise a sample ties with the greatest when it is at least this share of it.
     tie: str
+    # Whether each term is kept only from its peak to the foot that a smallest or largest of maximum looks for.
+    is_one_sided: bool
 
     @property
-    def stored_count(self) -> Unsigned:
+    def stored_index(self) -> Unsigned:
         return Unsigned(sum(len(term.degrees) for term in self.stored))
+
+    @property
+    def only_clips(self) -> bool:
+        return all(target.implication == "min" for target in self.targets)
 
     @property
     def last_sample(self) -> int:
@@ -65,31 +69,39 @@ def sampled_merge(output: Output, targets: Sequence[Target]) -> str | None:
 
 
 def plan_sampled(
-    output: Output, targets: tuple[Target, ...], frame: Frame, firing: int, tolerance: float
+    controller: Controller, output: Output, targets: tuple[Target, ...], frame: Frame, firing: int, tolerance: float
 ) -> SampledStage | None:
     """None if no term is above zero at any sample."""
     precision = frame.precision
     panels, places = _samples(output, targets, tolerance)
-    if len(places) > precision.word_max:
+    if len(places) >= precision.word_max:
         raise InputError(f'the exact centroid of "{output.name}" needs {len(places)} samples; state a sampling')
     finds_top = output.defuzzifier.endswith("maximum") and output.aggregation == "max"
     degrees = [target.term.degree(places) for target in targets]
     if finds_top:
         degrees = [_with_clear_top(each, precision) for each in degrees]
+    is_one_sided = finds_top and output.defuzzifier != "mean_of_maximum"
+    if is_one_sided:
+        degrees = [_one_side(each, 1 if output.defuzzifier == "smallest_of_maximum" else -1) for each in degrees]
     stored = _stored(targets, degrees, precision)
     size = 2 * precision.word_bytes * sum(len(term.degrees) for term in stored)
     if size == 0:
         return None
-    # A fitted curve would break the ties between samples on which the other methods turn.
-    must_store = output.defuzzifier != "centroid" and not all(target.term.corners for target in targets)
     curves: list[Curve] = []
-    if size > STORED_BYTES and not must_store:
+    pairs = list(zip((target.term for target in targets), degrees, strict=True))
+    # A fitted curve would break the ties between samples on which the other methods turn.
+    if output.defuzzifier == "centroid":
+        prefers_curves = size > TABLE_BYTES / len(controller.outputs)
+    else:
+        prefers_curves = is_one_sided and all(term.corners for term, _ in pairs)
+    if prefers_curves:
         stored, size = [], 0
-        curves = [_curve(output, target.term, panels, places, precision) for target in targets]
+        curves = [_curve(output, term, values, panels, places, precision) for term, values in pairs]
     merge = sampled_merge(output, targets)
     kinds = [(AND_FUNCTIONS[name], len(list(run))) for name, run in groupby(each.implication for each in targets)]
     return SampledStage(
         template="wide_sampled.j2",
+        runtime="sample",
         frame=frame,
         targets=targets,
         merge=OR_FUNCTIONS[merge] if merge else None,
@@ -100,9 +112,29 @@ def plan_sampled(
         panels=_panel_rows(panels, frame),
         aggregation=OR_FUNCTIONS[output.aggregation or "max"],
         implications=tuple(zip((name for name, _ in kinds), accumulate(count for _, count in kinds), strict=True)),
-        capacity=Unsigned(len(targets) if merge else max(firing, 1)),
+        capacity=Unsigned(max(min(len(targets), firing) if merge else firing, 1)),
         peaks=tuple(precision.literal(each.max()) for each in degrees if finds_top),
+        is_one_sided=is_one_sided,
         tie=precision.literal(1 - tie_of_maxima(output)),
+    )
+
+
+def plan_scaled(output: Output, targets: tuple[Target, ...], frame: Frame, tolerance: float) -> WeightedStage | None:
+    """The centroid of a sum of scaled terms is the average of their own centroids, by strength times area."""
+    if (output.defuzzifier, output.aggregation, sampled_merge(output, targets)) != ("centroid", "sum", "sum"):
+        return None
+    panels, places = _samples(output, targets, tolerance / 64)
+    widths = np.repeat([panel.step / output.span for panel in panels], [panel.count for panel in panels])
+    cells = [target.term.degree(places) * widths for target in targets]
+    return WeightedStage(
+        template="wide_weighted.j2",
+        frame=frame,
+        targets=targets,
+        merge=None,
+        size=frame.precision.word_bytes * (3 * len(targets) + 120),
+        form="constant",
+        rows=tuple((frame.place(np.average(places, weights=each)) if each.any() else 0,) for each in cells),
+        areas=tuple(frame.precision.literal(each.sum()) for each in cells),
     )
 
 
@@ -121,21 +153,34 @@ def _with_clear_top(degrees: Floats, precision: Precision) -> Floats:
     return np.where(degrees >= peak * (1 - TIE), peak, np.minimum(degrees, peak * (1 - 2.0 ** (2 - precision.bits))))
 
 
+def _one_side(degrees: Floats, direction: int) -> Floats:
+    """The greatest degree so far, coming from one end as far as the peak. It first reaches a level where they do."""
+    inwards = np.maximum.accumulate(degrees[::direction])
+    inwards[np.argmax(inwards) + 1 :] = 0
+    return inwards[::direction]
+
+
 def _stored(targets: Sequence[Target], degrees: Sequence[Floats], precision: Precision) -> list[StoredTerm]:
     stored, start = [], 0
     for target, values in zip(targets, degrees, strict=True):
         lit = np.flatnonzero(values).tolist()
         first, last = (lit[0], lit[-1]) if lit else (1, 0)
         literals = tuple(map(precision.literal, values[first : last + 1].tolist()))
-        stored.append(StoredTerm(target.term.name, first, last, start, literals))
+        stored.append(StoredTerm(target.term.name, first, last, start if lit else 0, literals))
         start += len(literals)
     return stored
 
 
-def _curve(output: Output, term: Term, panels: Sequence[Panel], places: Floats, precision: Precision) -> Curve:
+def _curve(
+    output: Output, term: Term, degrees: Floats, panels: Sequence[Panel], places: Floats, precision: Precision
+) -> Curve:
     marks = [x for x in term.landmarks if places[0] <= x <= places[-1]]
     breaks = [*np.interp(marks, places, np.arange(len(places))), *accumulate((p.count for p in panels), initial=-0.5)]
-    function = term_function(term, (), places.__getitem__)
+    noise = degree_noise(term, degrees)
+
+    def function(samples: Ints) -> tuple[Floats, Floats]:
+        return degrees[samples], noise[samples]
+
     return fit_curve(f"{output.name} is {term.name}", function, len(places) - 1, breaks, bool(term.corners), precision)
 
 

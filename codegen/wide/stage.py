@@ -8,6 +8,9 @@ from fuzzyforge.codegen.wide.numbers import Unsigned
 from fuzzyforge.codegen.wide.rules import live_rules
 from fuzzyforge.tuner.model import Controller, Is, Output, Rule, RuleBlock, Term
 
+# What the outputs together may spend on tables that only make them faster: half of an ATmega328P.
+TABLE_BYTES = 16_384
+
 
 @dataclass(frozen=True)
 class Target:
@@ -40,6 +43,8 @@ def targets_of(controller: Controller, output: Output) -> tuple[Target, ...]:
 @dataclass(frozen=True, kw_only=True)
 class Stage:
     template: str
+    # Its header in the runtime is ff_wide_ and this.
+    runtime: str = ""
     frame: Frame
     targets: tuple[Target, ...]
     # The C function that merges the rules which share a target, or None to take each rule as it fires.

@@ -13,7 +13,8 @@ from fuzzyforge.tuner.evaluator.mamdani import ExactOutput, SampledOutput, has_c
 from fuzzyforge.tuner.evaluator.strengths import Firing, Strengths
 from fuzzyforge.tuner.evaluator.variants import Variants, term_parameters
 from fuzzyforge.tuner.evaluator.weighted import WeightedOutput
-from fuzzyforge.tuner.model import Controller
+from fuzzyforge.tuner.model import Controller, Output
+from fuzzyforge.tuner.model.reach import reach
 
 CLAMPED, NO_RULE, FAULT = 1, 2, 4
 CHUNK_NUMBERS = 1 << 17
@@ -51,6 +52,7 @@ class Evaluator:
             stage = mamdani if output.kind == "mamdani" else WeightedOutput
             parameters = term_parameters(output, variants.outputs.get(index))
             self._outputs.append(stage(controller, output, parameters, variants.conclusions.get(index)))
+        self._bounds = [reach(controller, each) if _is_bounded(each) else None for each in controller.outputs]
         depth = max(self._strengths.slots, *(output.depth for output in self._outputs))
         lanes = min(max(CHUNK_NUMBERS // depth, CHUNK_LANES[0]), CHUNK_LANES[1])
         self._chunk = max(lanes // self._variants, 32)
@@ -105,8 +107,8 @@ class Evaluator:
         firings = self._strengths.fire(columns)
         for index, (output, stage) in enumerate(zip(self.controller.outputs, self._outputs, strict=True)):
             value, weight = stage(firings, columns, (flags.shape[0], flags.shape[1]))
-            if output.clamp:
-                value = np.minimum(np.maximum(value, output.range[0]), output.range[1])
+            if bounds := self._bounds[index]:
+                value = np.minimum(np.maximum(value, bounds[0]), bounds[1])
             fired[..., index] = has_fired = weight > 0
             if not has_fired.all():
                 value = np.where(has_fired, value, output.resting_value)
@@ -115,6 +117,11 @@ class Evaluator:
         if broken.any():
             outputs[broken], fired[broken] = [output.fault_value for output in self.controller.outputs], True
             flags[broken] = flags[broken] & CLAMPED | FAULT
+
+
+def _is_bounded(output: Output) -> bool:
+    """A Tsukamoto term with an endless tail can propose any value at all."""
+    return output.clamp or (output.kind == "tsukamoto" and any(t.shape in ("sigmoid", "concave") for t in output.terms))
 
 
 def evaluate(controller: Controller, rows: ArrayLike) -> Evaluation:
