@@ -1,9 +1,9 @@
 """Where a controller's output jumps, found from its structure, and the values on the sides of each jump."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations, product
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -22,6 +22,8 @@ TIE = 2.0**-15
 VERTICAL = 0.01
 # Up to this many inputs step across their edges in every combination; further ones follow these.
 JOINT_AXES = 4
+# A tie may fall in every way among this many of the strongest terms.
+TIED_TERMS = 6
 
 
 class Edges:
@@ -110,20 +112,33 @@ class Jumps:
         for rule, conclusion in self._controller.conclusions(output).items():
             term_of_rule[rule] = output.term_index[conclusion.term]
         firings = self._evaluator.firings(real)
-        active = np.unique(np.concatenate([_fired_terms(firing, term_of_rule) for firing in firings]))
-        groups = [(), *combinations(active, 1), *combinations(active, 2)]
-        for group, own, common in product(groups, (1, -1), (0, 1, -1)):
-            gains = 1 + TIE / 2 * (common + own * np.isin(term_of_rule, group) / 2)
-            nudged = [Firing(firing.rules, firing.strengths * gains[firing.rules]) for firing in firings]
-            with np.errstate(divide="ignore", invalid="ignore"):
-                value, area = stage(nudged, [], (1, len(real)))
-            yield np.where(area[0] > 0, value[0], np.nan)
+        ranks, contenders = _ranks(firings, term_of_rule, len(real))
+        for grid in (0.0, 0.5):
+            levelled = [_levelled(firing.strengths, grid) for firing in firings]
+            for *raised, common in product(*[(0, 1)] * min(contenders, TIED_TERMS), (0, 1, -1)):
+                gains = [1 + TIE / 4 * (2 * common + np.isin(rank, np.flatnonzero(raised))) for rank in ranks]
+                nudged = map(Firing, (firing.rules for firing in firings), map(np.multiply, levelled, gains))
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    value, area = stage(list(nudged), [], (1, len(real)))
+                yield np.where(area[0] > 0, value[0], np.nan)
 
 
-def _fired_terms(firing: Firing, term_of_rule: Ints) -> Ints:
-    terms, strengths = np.broadcast_arrays(term_of_rule[firing.rules], firing.strengths)
-    fired: Ints = terms[strengths > 0]
-    return fired
+def _ranks(firings: Sequence[Firing], term_of_rule: Ints, rows: int) -> tuple[list[Ints], int]:
+    """For each strength, its term's place among the row's terms, strongest first; and the most terms that fire."""
+    heights, lanes = np.zeros((term_of_rule[-1] + 1, rows)), np.arange(rows)
+    for firing in firings:
+        np.maximum.at(heights, (term_of_rule[firing.rules], lanes), firing.strengths)
+    heights[-1] = 0
+    places = np.argsort(np.argsort(-heights, axis=0, kind="stable"), axis=0)
+    return [places[term_of_rule[firing.rules], lanes] for firing in firings], int((heights > 0).sum(axis=0).max())
+
+
+def _levelled(strengths: Floats, grid: float) -> Floats:
+    """Rounds, so that a near tie becomes exact. A pair that one grid splits, the other joins."""
+    step = TIE / 2
+    with np.errstate(divide="ignore"):
+        levelled: Floats = np.exp((np.rint(np.log(strengths) / step + grid) - grid) * step)
+    return levelled
 
 
 def _directions(on_breakpoint: Bools) -> Iterator[Ints]:

@@ -64,8 +64,8 @@ def _flanks(grid: Ints, degrees: Floats) -> list[Ints]:
     flanks = []
     for counts, values in ((grid, degrees), (grid[::-1], degrees[::-1])):
         rise = np.maximum.accumulate(values)
-        foot = max(int(np.argmax(rise > rise[0])) - 1, 0)
-        climb = slice(foot, int(np.argmax(rise)) + 1)
+        # From the first count with a degree, because among many inputs one on its foot would silence the rule.
+        climb = slice(int(np.argmax(rise > 0)), int(np.argmax(rise)) + 1)
         flanks.append(np.rint(np.interp(LEVELS, rise[climb], counts[climb])).astype(np.int64))
     return flanks
 
@@ -91,9 +91,13 @@ class Sweep:
                 self._terms[axis, index] = controller.inputs[axis].term_index[each.term]
 
     def rows(self, budget: int) -> Iterator[Ints]:
-        """About `budget` rows, in batches."""
+        """About `budget` rows, in batches; more if that would leave out a rule or a breakpoint."""
         yield self._crossed([axis.anchors for axis in self._axes], budget // 4)
-        yield self._along_each_axis(budget // 8)
+        yield self._firmly_in_rules(self._terms.shape[1])
+        yield self._along_each_axis([np.add.outer(axis.anchors, OFFSETS).ravel() for axis in self._axes], budget // 8)
+        # These never share a row, since one broken sensor would hide another.
+        outside = [axis.outside for axis in self._axes]
+        yield self._along_each_axis(outside, len(outside) * max(map(len, outside)))
         yield self._past_the_ranges(budget // 16)
         yield self._tied(budget // 4)
         yield self._mixed(budget // 4)
@@ -137,15 +141,14 @@ class Sweep:
         rows = self._in_rules(size, levels)
         return self._legal(rows + self._random.integers(-1, 2, rows.shape) * self._some_axes(size))
 
-    def _along_each_axis(self, size: int) -> Ints:
-        """Each breakpoint of each input at every offset, whatever the budget, while some rule fires."""
-        parts = []
-        for index, axis in enumerate(self._axes):
-            counts = np.append(np.add.outer(axis.anchors, OFFSETS), axis.outside)
-            rows = self._firmly_in_rules(max(size // len(self._axes), len(counts)))
-            rows[:, index] = np.resize(counts, len(rows))
-            parts.append(rows)
-        return self._legal(np.concatenate(parts))
+    def _along_each_axis(self, counts: list[Ints], size: int) -> Ints:
+        """Every one of each input's counts, in rows that otherwise fire a rule. Inputs share rows if they must."""
+        groups = min(max(size // max(map(len, counts)), 1), len(counts))
+        rows = self._firmly_in_rules(groups * max(size // groups, *map(len, counts)))
+        for axis, own in enumerate(counts):
+            column = rows[axis % groups :: groups, axis]
+            column[:] = np.resize(self._random.permutation(own), len(column))
+        return self._legal(rows)
 
     def _mixed(self, size: int) -> Ints:
         rows = self._in_rules(size, lambda: self._any_level(size))

@@ -104,7 +104,10 @@ def test_a_plant_gives_a_loop_whose_step_function_is_verified_too(tmp_path):
 
 def test_a_loop_that_breaks_a_limit_exits_1_and_gives_no_c(tmp_path, capsys):
     # Full drive takes 14 s to reach the set-point.
-    (tmp_path / "lag.toml").write_text(PLANT + "cost = { settling_time = 2 }\n")
-    assert main(["build", "--plant", "lag.toml", "-o", "out", "--structure", "pi", "--generations", "2"]) == 1
+    (tmp_path / "lag.toml").write_text(PLANT + "operating_range = [10, 60]\ncost = { settling_time = 2 }\n")
+    assert (
+        main(["build", "--plant", "lag.toml", "-o", "out", "--structure", "pi", "--generations", "2", "--no-report"])
+        == 1
+    )
     assert "nothing was written" in capsys.readouterr().err
     assert not list(tmp_path.glob("out/*"))

@@ -172,14 +172,20 @@ def test_a_singleton_must_fire_on_its_count(check, at):
     assert not check(model, "out->y = 0;").passed
 
 
-def maximum(defuzzifier):
+def maximum(defuzzifier, *inputs):
     terms = Term("a", "trapezoid", (1000, 1000, 3000, 3000)), Term("b", "trapezoid", (7000, 7000, 9000, 9000))
-    return controller(kind="mamdani", terms=terms, defuzzifier=defuzzifier, sampling=Sampling(11))
+    return controller(*inputs, kind="mamdani", terms=terms, defuzzifier=defuzzifier, sampling=Sampling(11))
 
 
 @pytest.mark.parametrize(("on_tie", "passes"), [(2000, True), (5000, True), (8000, True), (3000, False)])
 def test_tied_maxima_may_fall_either_way(check, on_tie, passes):
     assert check(maximum("mean_of_maximum"), f"out->y = x == 500 ? {on_tie} : x < 500 ? 2000 : 8000;").passed == passes
+
+
+@pytest.mark.parametrize(("foot", "passes"), [(1000.001, True), (1000.1, False)])
+def test_maxima_may_be_taken_as_tied_only_when_they_all_but_are(check, foot, passes):
+    model = maximum("mean_of_maximum", Term("a", "triangle", (0, 0, foot)))
+    assert check(model, "out->y = x == 500 ? 5000 : x < 500 ? 2000 : 8000;").passed == passes
 
 
 @pytest.mark.parametrize("body", ["x <= 501 ? 1000 : 7000", "x == 500 ? 2000 : x < 500 ? 1000 : 7000"])
