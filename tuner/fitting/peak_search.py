@@ -7,12 +7,11 @@ import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.fitting.spacing import PLAIN_WARP, SHIFT_BOUNDS, WARP_BOUNDS, Spacing
-from fuzzyforge.tuner.fitting.structure import P
 from fuzzyforge.tuner.fitting.surface import Scaled, Surface
 
 # A peak moves only as far as the evidence pays for, or the search would fit the noise. These are prior deviations.
-STRETCH_DEVIATION = P("SD", 0.6)
-SHIFT_DEVIATION = P("HD", 0.3)
+STRETCH_DEVIATION = 0.6
+SHIFT_DEVIATION = 0.3
 
 
 class PeakGenes:

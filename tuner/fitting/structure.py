@@ -1,7 +1,6 @@
 """Chooses a layout and its peaks on training rows, within a budget of work."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -16,16 +15,15 @@ from fuzzyforge.tuner.fitting.smoothing import Moments, Smoothing
 from fuzzyforge.tuner.fitting.spacing import PLAIN_WARP, Spacing
 from fuzzyforge.tuner.fitting.surface import Ranking, Scaled, Surface, spaced
 
-P = lambda k, v: float(os.environ.get(k, v))
-RICH_FEATURES = int(P("RF", 260))
-MOST_FEATURES = int(P("MF", 420))
+RICH_FEATURES = 260
+MOST_FEATURES = 420
 # Layouts tried at once. It is fixed, so that the result does not depend on the cores.
 BATCH = 4
 GUESS_WORK = 40
 # In standard errors.
 CLEARLY = 2.5
 # The share of error that it costs to rein a strain in by a share.
-STRAIN_PRICE = P("SP", 0.4)
+STRAIN_PRICE = 0.4
 
 
 @dataclass(frozen=True, eq=False)

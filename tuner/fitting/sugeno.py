@@ -19,21 +19,21 @@ from fuzzyforge.tuner.fitting.settings import DEFAULT_FLASH
 from fuzzyforge.tuner.fitting.sketch import Limits
 from fuzzyforge.tuner.fitting.smoothing import Moments
 from fuzzyforge.tuner.fitting.spacing import Spacing
-from fuzzyforge.tuner.fitting.structure import P, StructureSearch, Trial
+from fuzzyforge.tuner.fitting.structure import StructureSearch, Trial
 from fuzzyforge.tuner.fitting.surface import Scaled, Surface
 from fuzzyforge.tuner.model import Controller
 from fuzzyforge.tuner.model.variables import MAX_RULES, MAX_TERMS
 from fuzzyforge.tuner.search import Bits, Generation, Reals, Stop, minimize
 
 # In the units of `Surface.work`.
-STRUCTURE_WORK = P("B1", 0.7e6)
-PEAK_WORK = P("B2", 1.0e6)
+STRUCTURE_WORK = 0.7e6
+PEAK_WORK = 1.0e6
 REWEIGHTING_WORK = 1e6
 # Below this, threads would spend longer waiting for each other than working.
 THREADED_WORK = 1500
 MOST_EVALUATIONS = 600
 # The searches see a sample of a large table. The consequents are solved on all of it.
-SEARCH_ROWS = (int(P("SR", 3000)), 20_000)
+SEARCH_ROWS = (3000, 20_000)
 FINAL_FEATURES = 640
 # A pin counts as this share of the rows while the structure is chosen.
 PIN_SHARE = 0.05
@@ -179,8 +179,6 @@ class SugenoFit:
             solved, controller = self._solved(surface, scaled, is_final=rows is not None)
             if (size := self._run.size(controller)) <= limits.cost:
                 return solved, controller
-            if P("V", 0):
-                print("too large", size, surface.layout, surface.layout.cost(1))
             cost = surface.layout.cost(limits.outputs) * min(max(limits.cost / size, 0.8), 0.97)
             if (smaller := self._search.squeezed(self._rich, surface, replace(limits, cost=cost))) is None:
                 raise self._too_large()
