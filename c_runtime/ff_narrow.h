@@ -235,10 +235,11 @@ FF_SHARED ff_place_t ff_locate(const ff_run_t *runs, uint_fast8_t start, ff_word
     place.share = run->base + ((distance * run->slope) >> 16);
 #else
     const ff_run_t *run = &runs[start];
+    place.knot = start;
     while (FF_READ_U16(&run->last) < count) {
         run = &run[1];
+        place.knot++;
     }
-    place.knot = (uint_fast8_t)(run - runs);
     place.share = ff_run_value(run, FF_READ_U16(&run->last) - count);
 #endif
     return place;

@@ -45,8 +45,9 @@ FF_SHARED ff_word_t ff_blend_square(const uint16_t *knot, ff_word_t stride, ff_w
 /* 4 * share * (1 - share): how far a parabola through two knots stands out, relative to its middle. */
 FF_SHARED ff_word_t ff_bulge(ff_word_t share)
 {
-    const ff_word_t twice = 2u * ((share < 0x8000u) ? (0x7FFFu - share) : (share - 0x8000u));
-    return 0xFFFFu - ff_share_of(twice + 1u, twice + 1u);
+    const ff_word_t off_middle = (share < 0x8000u) ? (0x7FFFu - share) : (share - 0x8000u);
+    const ff_word_t twice = (2u * off_middle) + 1u;
+    return 0xFFFFu - ff_share_of(twice, twice);
 }
 
 FF_SHARED uint32_t ff_add_part(uint32_t sum, ff_word_t value, ff_word_t weight)

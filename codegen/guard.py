@@ -14,10 +14,16 @@ class Bound:
     relation: str
     count: int
 
+    def implies(self, other: "Bound") -> bool:
+        is_further_out = self.count <= other.count if self.relation == "<" else self.count >= other.count
+        return (self.field, self.relation) == (other.field, other.relation) and is_further_out
+
 
 @dataclass(frozen=True)
 class Guard:
     faults: tuple[Bound, ...]
+    # Those that a faulty reading can meet, and those that a valid one can.
+    clamps_on_fault: tuple[Bound, ...]
     clamps: tuple[Bound, ...]
     failsafes: tuple[tuple[Field, int], ...]
     # By C name: the count where no rule fires, or None to hold.
@@ -34,9 +40,12 @@ def outside(field: Field, low: float, high: float) -> list[Bound]:
 
 def plan_guard(controller: Controller, interface: Interface) -> Guard:
     outputs = list(zip(interface.outputs, controller.outputs, strict=True))
+    faults = tuple(bound for field in interface.inputs if field.valid for bound in outside(field, *field.valid))
+    clamps = tuple(bound for field in interface.inputs for bound in outside(field, field.low, field.high))
     return Guard(
-        tuple(bound for field in interface.inputs if field.valid for bound in outside(field, *field.valid)),
-        tuple(bound for field in interface.inputs for bound in outside(field, field.low, field.high)),
+        faults,
+        clamps,
+        tuple(clamp for clamp in clamps if not any(clamp.implies(fault) for fault in faults)),
         tuple((field, int(field.to_counts(output.fault_value))) for field, output in outputs),
         {
             field.c_name: None if output.hold else int(field.to_counts(output.resting_value))

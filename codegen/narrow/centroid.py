@@ -23,7 +23,7 @@ MAX_STEP_WORDS = 4000
 # Positions keep this far from wrapping, which is several times any tolerance that these kernels can meet.
 SLACK = 48
 # The least mass of a whole term. Clipped as low as it can be, it still outweighs all the rounding.
-LIGHTEST = 256
+LIGHTEST = 512
 
 # A label, and the words of a row in the C's table.
 Row = tuple[str, tuple[int, ...]]
