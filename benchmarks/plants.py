@@ -24,7 +24,7 @@ import numpy as np
 from fuzzyforge.codegen.verification.host import compile_controller
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
 from fuzzyforge.tuner.formats import controller_text
-from fuzzyforge.tuner.loop.families import Fuzzy
+from fuzzyforge.tuner.loop.families import Table
 from fuzzyforge.tuner.loop.judges import PlantJudge
 from fuzzyforge.tuner.loop.law import float_law
 from fuzzyforge.tuner.loop.plant import Plant, Scenario
@@ -111,7 +111,7 @@ def print_speed(python: str | None) -> None:
     alone = PlantJudge(plant, [Scenario(setpoint=60, duration=700, noise=0.0)])
     judge, family = (
         PlantJudge(plant, corner_scenarios(plant, np.random.default_rng(0))),
-        Fuzzy(controller, Constraints(odd=True), Freedom()),
+        Table(controller, Constraints(odd=True), Freedom()),
     )
     population = family.space.encode(
         family.start + family.steps * np.random.default_rng(0).normal(size=(POPULATION, len(family.start)))

@@ -28,9 +28,14 @@ static inline int32_t ff_loop_scale_round(int32_t value, int32_t factor, uint8_t
     int32_t result;
 
     if (shift > 16u) {
-        halves = high >> (shift - 17u);
+        const uint8_t down = (uint8_t)(shift - 17u);
+
+        halves = high >> down;
     } else {
-        halves = (high << (17u - shift)) | ((low & 0xFFFFu) >> (shift - 1u));
+        const uint8_t up = (uint8_t)(17u - shift);
+        const uint8_t down = (uint8_t)(shift - 1u);
+
+        halves = (high << up) | ((low & 0xFFFFu) >> down);
     }
     result = (int32_t)((halves + 1u) >> 1);
     return ((value < 0) != (factor < 0)) ? -result : result;

@@ -213,8 +213,9 @@ def _examined(
         steppers["given"], models["given"] = lambda: float_law(given), given
     if isinstance(plant, Plant):
         examination = Examination(plant, rng)
-        performance = {label: examination.performance(fresh) for label, fresh in steppers.items()}
-        return performance, len(examination.unseen.scenarios), examination.responses(steppers)
+        performance = {label: examination.performance(label, fresh) for label, fresh in steppers.items()}
+        performance["C"] = replace(performance["C"], offset=examination.offset(steppers["C"]()))
+        return performance, len(examination.unseen), examination.responses()
     judge, performance = OwnJudge(plant, int(rng.integers(2**31))), {}
     for label, model in models.items():
         candidate = Candidate(

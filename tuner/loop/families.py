@@ -2,15 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from fuzzyforge.tuner.arrays import Floats
+from fuzzyforge.tuner.evaluator import Variants
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
 from fuzzyforge.tuner.fitting.encoding import Encoding
+from fuzzyforge.tuner.loop.interpolation import Interpolation
 from fuzzyforge.tuner.loop.law import FloatFuzzy, Law
 from fuzzyforge.tuner.loop.structures import GAINS, scheduler
 from fuzzyforge.tuner.model import Controller
@@ -121,6 +123,8 @@ class Shapes(Family):
 class Fuzzy(Family):
     """The loop's genes, then the controller's terms and rules."""
 
+    _evaluator: Callable[[Controller, Variants], Callable[[Floats], Floats]] = FloatFuzzy
+
     def __init__(self, controller: Controller, constraints: Constraints, freedom: Freedom) -> None:
         assert controller.loop is not None
         self._genes, self._shapes = LoopGenes(controller.loop), Shapes(controller, constraints, freedom)
@@ -138,10 +142,16 @@ class Fuzzy(Family):
 
     def law(self, population: Floats) -> Law:
         loops, shapes = self._decoded(population)
-        return Law(loops, FloatFuzzy(self._encoding.original, self._encoding.variants(shapes)))
+        return Law(loops, type(self)._evaluator(self._encoding.original, self._encoding.variants(shapes)))
 
 
-class Schedule(Fuzzy):
+class Table(Fuzzy):
+    """A ready structure, whose partitions stay strict and whose table stays full."""
+
+    _evaluator = Interpolation
+
+
+class Schedule(Table):
     """The ready scheduler. Gains may vary a hundredfold, and vary together, so its constants are searched as
     smooth curves of their logarithms: one for all three gains, and one more each for ki and kd.
     """

@@ -1,7 +1,7 @@
 """Who says what a candidate costs: our simulator, or the user's own."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,7 +11,7 @@ from numpy.random import Generator
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.loop.families import Family
-from fuzzyforge.tuner.loop.law import FloatFuzzy, Fuzzy, Stepper, clip, float_law
+from fuzzyforge.tuner.loop.law import FloatFuzzy, Fuzzy, Law, Stepper, clip, float_law
 from fuzzyforge.tuner.loop.plant import OwnCost, Plant, Scenario
 from fuzzyforge.tuner.loop.scenarios import corner_scenarios, random_scenarios
 from fuzzyforge.tuner.loop.scoring import Scores, broken_limits, score
@@ -63,13 +63,13 @@ class PlantJudge:
         )
         return PlantJudge(plant, random_scenarios(plant, count, rng, at_corners=True))
 
-    def taught_by(self, critic: "Judge", controllers: Sequence[Controller]) -> "PlantJudge":
-        """With the critic's scenarios in which these controllers go furthest into a limit's margin. Else itself."""
+    def taught_by(self, critic: "Judge", laws: Iterable[Law | None]) -> "PlantJudge":
+        """With the critic's scenarios in which these loops go furthest into a limit's margin. Else itself."""
         assert isinstance(critic, PlantJudge)
         known = self.simulator.scenarios
         added: dict[Scenario, None] = {}
-        for controller in controllers:
-            excess = critic.scores(float_law(controller)).excess[0]
+        for law in filter(None, laws):
+            excess = critic.scores(law).excess[0]
             worst = (critic.simulator.scenarios[at] for at in np.argsort(-excess, kind="stable") if excess[at] > 0.1)
             added |= dict.fromkeys(islice((each for each in worst if each not in known), ADDED_SCENARIOS))
         return PlantJudge(self.simulator.plant, [*known, *added]) if added else self
@@ -145,7 +145,7 @@ class OwnJudge:
     def critic(self, rng: Generator) -> "OwnJudge":
         return self
 
-    def taught_by(self, critic: "Judge", controllers: Sequence[Controller]) -> "OwnJudge":
+    def taught_by(self, critic: "Judge", laws: Iterable[Law | None]) -> "OwnJudge":
         return self
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -10,8 +11,8 @@ from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.loop.law import Stepper
 from fuzzyforge.tuner.loop.plant import Plant
 from fuzzyforge.tuner.loop.scenarios import probe_scenarios, random_scenarios, seeded
-from fuzzyforge.tuner.loop.scoring import broken_limits, score
-from fuzzyforge.tuner.loop.simulator import Simulator
+from fuzzyforge.tuner.loop.scoring import Scores, broken_limits, score
+from fuzzyforge.tuner.loop.simulator import Simulator, Traces
 
 UNSEEN_SCENARIOS = 40
 # The factors on the gain and on the dead time that are tried, 9% apart.
@@ -32,7 +33,7 @@ class Performance:
     # The least factor at which the loop stops settling. Infinite where none of MARGIN_FACTORS makes it.
     gain_margin: float | None = None
     dead_time_margin: float | None = None
-    # The largest mean error, long after a step and with no noise, in the sensor's unit.
+    # Of the C alone: the largest mean error, long after a step and with no noise, in the sensor's unit.
     offset: float | None = None
     broken_limits: tuple[str, ...] = ()
 
@@ -49,55 +50,66 @@ class Response:
 
 
 class Examination:
-    def __init__(self, plant: Plant, rng: Generator) -> None:
-        self.unseen = Simulator(plant, random_scenarios(plant, UNSEEN_SCENARIOS, rng))
-        # Random scenarios are eased until they are fair. The user's own are held to the limits as they stand.
-        self._stated = Simulator(plant, seeded(plant.scenarios, rng))
-        probes = probe_scenarios(plant, rng)
-        self._long = Simulator(plant, [replace(each, duration=3 * each.duration, noise=0.0) for each in probes])
-        self._margins = {
-            name: Simulator(plant, [each.scaled(name, factor) for factor in MARGIN_FACTORS.tolist() for each in probes])
-            for name in ("gain", "dead_time")[: 1 + bool(plant.dead_time)]
-        }
+    """A sample costs much the same for one lane as for hundreds, so all that can share a run do."""
 
-    def performance(self, fresh: Callable[[], Stepper]) -> Performance:
+    def __init__(self, plant: Plant, rng: Generator) -> None:
+        self.unseen = random_scenarios(plant, UNSEEN_SCENARIOS, rng)
+        probes = probe_scenarios(plant, rng)
+        # Random scenarios are eased until they are fair. The user's own are held to the limits as they stand.
+        groups = {"unseen": self.unseen, "stated": seeded(plant.scenarios, rng)}
+        for name in ("gain", "dead_time")[: 1 + bool(plant.dead_time)]:
+            groups[name] = [each.scaled(name, factor) for factor in MARGIN_FACTORS.tolist() for each in probes]
+        ends = [0, *accumulate(map(len, groups.values()))]
+        self._parts = {name: slice(*pair) for name, pair in zip(groups, pairwise(ends), strict=True)}
+        self._all = Simulator(plant, list(chain(*groups.values())))
+        self._limited = Simulator(plant, [*self.unseen, *groups["stated"]])
+        self._long = Simulator(plant, [replace(each, duration=3 * each.duration, noise=0.0) for each in probes])
+        steps = sorted((each for each in self.unseen if not each.load), key=lambda each: each.setpoint)
+        loads = [each for each in self.unseen if each.load]
+        # The first scenario, a step from each end of the operating range, and a load.
+        self._shown = list(dict.fromkeys(map(self.unseen.index, [self.unseen[0], *steps[:1], *steps[-1:], *loads[:1]])))
+        self._traces: dict[str, Traces] = {}
+
+    def performance(self, label: str, fresh: Callable[[], Stepper]) -> Performance:
         """`fresh` makes the controller anew for each run."""
-        stated, scores = (score(each, each.run(fresh(), strict=True)) for each in (self._stated, self.unseen))
-        margins = {f"{name}_margin": _margin(simulator, fresh()) for name, simulator in self._margins.items()}
-        late = self._long.run(fresh()).measurements[3 * self._long.samples // 4 :, 0]
-        with np.errstate(all="ignore"):
-            offset = np.abs(late.mean(axis=0) - self._long.setpoints).max()
+        traces = self._all.run(fresh())
+        self._traces[label] = Traces(traces.measurements[:, 0, self._shown], traces.outputs[:, 0, self._shown])
+        scores = score(self._all, traces)
+        unseen, limited = scores.part(self._parts["unseen"]), scores.part(slice(self._parts["stated"].stop))
+        if not np.isfinite(limited.cost).all():
+            # If the user's code is the cause, this shows where.
+            self._limited.run(fresh(), strict=True)
+        margins = {name: _margin(scores.part(self._parts[name])) for name in self._parts.keys() & {"gain", "dead_time"}}
         return Performance(
-            cost=float(scores.cost[0]),
-            iae=float(scores.iae.mean()),
-            movement=float(scores.travel.mean()),
-            overshoot=float(max(scores.overshoot.max(), stated.overshoot.max())),
-            settling_time=float(max(scores.settling_time.max(), stated.settling_time.max())),
-            gain_margin=margins["gain_margin"],
-            dead_time_margin=margins.get("dead_time_margin"),
-            offset=float(np.nan_to_num(offset, nan=np.inf)),
-            broken_limits=(*broken_limits(self._stated, stated), *broken_limits(self.unseen, scores)),
+            cost=float(unseen.cost[0]),
+            iae=float(unseen.iae.mean()),
+            movement=float(unseen.travel.mean()),
+            overshoot=float(limited.overshoot.max()),
+            settling_time=float(limited.settling_time.max()),
+            gain_margin=margins["gain"],
+            dead_time_margin=margins.get("dead_time"),
+            broken_limits=tuple(reversed(broken_limits(self._limited, limited))),
         )
 
-    def responses(self, controllers: Mapping[str, Callable[[], Stepper]]) -> tuple[Response, ...]:
-        """The first scenario, a step from each end of the operating range, and a load."""
-        plant, scenarios = self.unseen.plant, self.unseen.scenarios
-        steps = sorted((each for each in scenarios if not each.load), key=lambda each: each.setpoint)
-        loads = [each for each in scenarios if each.load]
-        shown = Simulator(plant, list(dict.fromkeys([scenarios[0], *steps[:1], *steps[-1:], *loads[:1]])))
-        traces = {label: shown.run(fresh()) for label, fresh in controllers.items()}
+    def offset(self, controller: Stepper) -> float:
+        late = self._long.run(controller).measurements[3 * self._long.samples // 4 :, 0]
+        with np.errstate(all="ignore"):
+            return float(np.nan_to_num(np.abs(late.mean(axis=0) - self._long.setpoints).max(), nan=np.inf))
+
+    def responses(self) -> tuple[Response, ...]:
+        """Of every controller whose performance has been asked for."""
         return tuple(
             Response(
-                str(scenario),
-                np.arange(length) * plant.sample_time,
-                np.full(length, shown.setpoints[index]),
-                {label: each.measurements[:length, 0, index] for label, each in traces.items()},
-                {label: each.outputs[:length, 0, index] for label, each in traces.items()},
+                str(self.unseen[index]),
+                np.arange(length) * self._all.plant.sample_time,
+                np.full(length, self._all.setpoints[index]),
+                {label: each.measurements[:length, column] for label, each in self._traces.items()},
+                {label: each.outputs[:length, column] for label, each in self._traces.items()},
             )
-            for index, (scenario, length) in enumerate(zip(shown.scenarios, shown.lengths, strict=True))
+            for column, (index, length) in enumerate(zip(self._shown, self._all.lengths[self._shown], strict=True))
         )
 
 
-def _margin(simulator: Simulator, controller: Stepper) -> float:
-    unrest = score(simulator, simulator.run(controller)).unrest.reshape(len(MARGIN_FACTORS), -1)
+def _margin(scores: Scores) -> float:
+    unrest = scores.unrest.reshape(len(MARGIN_FACTORS), -1)
     return float(MARGIN_FACTORS[(unrest > 1).any(axis=1)].min(initial=np.inf))

@@ -38,6 +38,10 @@ class Scores:
     excess: Floats
     over: str
 
+    def part(self, scenarios: slice) -> "Scores":
+        arrays = {key: value[:, scenarios] for key, value in vars(self).items() if key != "over"}
+        return Scores(**arrays, over=self.over)
+
     @property
     def cost(self) -> Floats:
         """One for each candidate."""

@@ -15,6 +15,7 @@ from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.loop.checkpoint import Checkpoint
 from fuzzyforge.tuner.loop.families import Family
 from fuzzyforge.tuner.loop.judges import Judge
+from fuzzyforge.tuner.loop.law import Law
 from fuzzyforge.tuner.model import Controller
 from fuzzyforge.tuner.search import Method, Stop, minimize
 
@@ -32,6 +33,10 @@ class Entrant:
     @property
     def controller(self) -> Controller:
         return self.family.controller(self.values)
+
+    @property
+    def law(self) -> Law | None:
+        return self.family.law(self.values[None])
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
-from fuzzyforge.tuner.loop.families import FAR, Classical, Family, Fuzzy, Schedule, Shapes
+from fuzzyforge.tuner.loop.families import FAR, Classical, Family, Fuzzy, Schedule, Shapes, Table
 from fuzzyforge.tuner.loop.judges import Judge, Standing, tuning_judge
 from fuzzyforge.tuner.loop.plant import OwnCost, Plant, Rig
 from fuzzyforge.tuner.loop.searcher import Effort, Entrant, Searcher
@@ -42,6 +42,8 @@ class Wishes:
     def __post_init__(self) -> None:
         if self.structure is not None:
             require_choice("the structure", self.structure, STRUCTURES)
+        if self.start is None and (self.freedom.rules or self.freedom.loose or self.freedom.bits):
+            raise InputError("with a plant, --rules, --loose and --bits are for a controller given with --from")
         if not 2 <= self.terms <= 9:
             raise InputError(f"a loop's inputs have between 2 and 9 terms, not {self.terms}")
         if not 0 < self.effort < math.inf or (self.generations is not None and self.generations < 1):
@@ -127,14 +129,14 @@ class Tuning:
         pid = self._searcher.improve(
             "first", self._judge, self._screened(rig), replace(self._effort.times(2), spread=3)
         )
-        if (taught := self._judge.taught_by(critic, [pid.controller])) is not self._judge:
+        if (taught := self._judge.taught_by(critic, [pid.law])) is not self._judge:
             self._judge, pid = taught, self._searcher.improve("second", taught, pid, self._effort)
         return pid
 
     def _refined(self, pid: Entrant, best: Entrant, critic: Judge) -> tuple[Entrant, Entrant]:
         effort = replace(self._effort, spread=0.6)
         for number in range(MOST_ROUNDS):
-            taught = self._judge.taught_by(critic, [best.controller, pid.controller])
+            taught = self._judge.taught_by(critic, [best.law, pid.law])
             if number >= ROUNDS and taught is self._judge:
                 break
             self._judge = taught
@@ -233,16 +235,16 @@ class Tuning:
         return Entrant(structure, family, family.start)
 
     def _family(self, controller: Controller) -> Family:
-        constraints = self._wishes.constraints
-        if self._wishes.start is None:
-            constraints = replace(constraints, odd=True)
-        return Fuzzy(controller, constraints, self._wishes.freedom)
+        wishes = self._wishes
+        if wishes.start:
+            return Fuzzy(controller, wishes.constraints, wishes.freedom)
+        return Table(controller, replace(wishes.constraints, odd=True), wishes.freedom)
 
     def _schedule(self, controller: Controller) -> Family:
         if self._wishes.constraints.odd:
             raise InputError("a schedule of gains cannot be odd; use the structure pid, pi or pd")
         self._wishes.freedom.check(controller.inputs)
-        return Schedule(controller, self._wishes.constraints, Freedom(locked=self._wishes.freedom.locked))
+        return Schedule(controller, self._wishes.constraints, self._wishes.freedom)
 
     def _given(self, starts: list[Entrant]) -> Controller | None:
         """The user's controller with its own terms and rules. If it came with no loop, it gets the best one found."""

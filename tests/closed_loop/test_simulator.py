@@ -5,9 +5,11 @@ import math
 import control
 import numpy as np
 import pytest
-from plants.loops import PID, QUICK, plant_of, ready
+from closed_loop.loops import PID, QUICK, plant_of, ready
 from scipy import signal
 
+from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
+from fuzzyforge.tuner.loop.families import Schedule, Table
 from fuzzyforge.tuner.loop.law import Law, float_law
 from fuzzyforge.tuner.loop.plant import Scenario
 from fuzzyforge.tuner.loop.scenarios import beyond_reach, corner_scenarios, random_scenarios
@@ -122,6 +124,17 @@ def test_a_ready_structure_starts_as_the_pid(structure):
     simulator = Simulator(plant := plant_of(sample_time=0.5), plant.scenarios)
     fuzzy, classical = (simulator.run(law).measurements for law in (float_law(ready(structure)), Law([PID])))
     assert fuzzy == pytest.approx(classical, abs=1e-9)
+
+
+@pytest.mark.parametrize(("structure", "make"), [("scheduled", Schedule), ("pid", Table), ("pi", Table)])
+def test_the_search_scores_a_candidate_as_the_evaluator_scores_its_controller(structure, make):
+    simulator = Simulator(plant := plant_of(sample_time=0.5), plant.scenarios)
+    family = make(ready(structure), Constraints(), Freedom())
+    population = family.space.encode(
+        family.start + family.steps * np.random.default_rng(0).normal(size=(4, len(family.start)))
+    )
+    alone = [simulator.run(float_law(family.controller(values))).measurements for values in population]
+    assert simulator.run(family.law(population), 4).measurements == pytest.approx(np.hstack(alone), abs=1e-9)
 
 
 def scored(errors, outputs=15.0, **cost):

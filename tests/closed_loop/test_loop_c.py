@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from cffi import FFI
-from plants.loops import PID, random_loop, ready
+from closed_loop.loops import PID, random_loop, ready
 from support import ROOT, require_target, require_tool, run_tool
 from targets.catalogue import write
 

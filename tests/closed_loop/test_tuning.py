@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from closed_loop.loops import QUICK, QUICK_TOML
 from distributed import Client, LocalCluster
-from plants.loops import QUICK, QUICK_TOML
 from support import ROOT, run_cli
 from targets.catalogue import grid_controller
 

@@ -4,7 +4,7 @@ import re
 
 import control
 import pytest
-from plants.loops import QUICK, QUICK_TOML, plant_of
+from closed_loop.loops import QUICK, QUICK_TOML, plant_of
 from scipy import signal
 from support import run_cli
 
