@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -52,29 +53,20 @@ def eval(
     """A (row, output) array in real units. `fixed` runs the generated C.
 
     Columns are matched by name, and an array's are taken in the order of the inputs. Rows or lines that are left out
-    raise a warning. `evaluated` gives the flags and notes too.
+    raise a warning.
     """
-    result = evaluated(
-        controller, table, fixed=fixed, ranges=ranges, raw=raw, exact_centroid=exact_centroid, tolerance=tolerance
-    )
+    result = evaluated(controller, table, fixed, tolerance, ranges=ranges, raw=raw, exact_centroid=exact_centroid)
     for note in result.table_notes:
         warnings.warn(note, stacklevel=2)
     return result.outputs
 
 
 def evaluated(
-    controller: ControllerSource,
-    table: TableSource,
-    *,
-    fixed: bool = False,
-    ranges: Ranges | None = None,
-    raw: Raws | None = None,
-    exact_centroid: bool = False,
-    tolerance: float | None = None,
+    controller: ControllerSource, table: TableSource, fixed: bool, tolerance: float | None = None, **adjustments: Any
 ) -> Evaluated:
     controller_notes: list[str] = []
     table_notes: list[str] = []
-    model = adjusted(load_controller(controller, controller_notes), ranges, raw, exact_centroid)
+    model = adjusted(load_controller(controller, controller_notes), **adjustments)
     rows = _rows(model, table, table_notes)
     if fixed:
         outputs, flags = _run_c(model, rows, tolerance)

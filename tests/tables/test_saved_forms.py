@@ -180,6 +180,13 @@ def test_an_evenly_rising_column_stays_when_it_is_named_or_is_the_only_input():
     assert (alone.input_names, alone.is_time_ordered, alone.notes) == (("x",), False, ())
 
 
+def test_a_row_count_with_a_row_deleted_is_left_out_and_a_stray_value_is_pointed_out():
+    rows = [f"{n},{-999 if n == 70 else n * 7 % 11},{n % 5}\n" for n in range(100) if n != 50]
+    samples = chosen("nr,x,y\n" + "".join(rows))
+    assert (samples.input_names, len(samples.inputs)) == (("x",), 99)
+    assert "-999 in 1 row (line 71)" in samples.notes[1]
+
+
 def test_names_with_spaces_are_told_apart_by_wider_gaps():
     assert chosen("air temp   fan rpm   duty\n" + BODY.replace(",", "  ")).input_names == ("air temp", "fan rpm")
 

@@ -9,7 +9,7 @@ from fuzzyforge.tuner.formats.centroid import merge_equal_singletons
 from fuzzyforge.tuner.formats.comparison import largest_differences
 from fuzzyforge.tuner.formats.fcl_syntax import Block, FunctionBlock, split_fcl
 from fuzzyforge.tuner.formats.fcl_variables import choice, read_input, read_output
-from fuzzyforge.tuner.formats.rule_text import parse_rule
+from fuzzyforge.tuner.formats.rule_text import parse_rule, with_carried_hedges
 from fuzzyforge.tuner.formats.source import Source
 from fuzzyforge.tuner.model import Controller, Input, Output, RuleBlock
 
@@ -85,7 +85,7 @@ def _rule_block(
                 cause = "AND follows OR, and is taken from left to right as in jFuzzyLogic"
                 source.note(token.line, f"{cause}; the standard takes AND first, so add brackets")
                 rule = in_order
-        rules.append(rule)
+        rules.append(with_carried_hedges(rule))
     implication = choice(source, block, "ACT", words.IMPLICATIONS | words.MORE_CONJUNCTIONS) or "min"
     return RuleBlock(tuple(rules), *_operators(source, block, is_standard), implication, name=block.name)
 

@@ -100,7 +100,7 @@ def _parse(source: Source) -> Tree[Token]:
                     check_limit("rules", rules := rules + 1)
             if count > MAX_TOKENS:
                 raise source.error(token.line, "there are more variables or terms than the limits allow")
-        tree: Tree[Token] = parser.feed_eof()
+        tree: Tree[Token] = parser.feed_eof()  # type: ignore[no-untyped-call]
     except UnexpectedInput as error:
         if getattr(error, "token", None) == "":
             raise source.error(source.last_line, "the file ends too soon; a block or comment is not closed") from None

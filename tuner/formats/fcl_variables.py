@@ -110,4 +110,7 @@ def _term(name: str, tokens: list[Token], inputs: int) -> Term:
         return fuzzylite_term(name, word, numbers, inputs)
     if word.upper() == "COSINE" and len(numbers) == 2:
         return Term(name, "cosine", (numbers[1], 2 * numbers[0]))
-    return spelled_term(name, look_up("the shape", word, words.SHAPES), numbers)
+    term = spelled_term(name, look_up("the shape", word, words.SHAPES), numbers)
+    if words.dips_below_zero(term):
+        raise InputError(f'the second sigmoid of term "{name}" rises above the first, which is not supported')
+    return term

@@ -1,7 +1,9 @@
 """The words of IEC 61131-7 and jFuzzyLogic, and the model's for them. Writers use the first for each meaning."""
 
+import numpy as np
+
 from fuzzyforge.tuner.formats.assembly import Spelling
-from fuzzyforge.tuner.model import Sampling
+from fuzzyforge.tuner.model import Sampling, Term
 
 SAMPLING = Sampling(1000, "starts")
 CONJUNCTIONS = {"MIN": "min", "PROD": "product", "BDIF": "bounded"}
@@ -37,3 +39,12 @@ RESERVED = frozenset(
 MORE_CONJUNCTIONS = {"EPROD": "einstein"}
 MORE_DISJUNCTIONS = {"ASUM": "probabilistic", "PROBOR": "probabilistic", "ESUM": "einstein"}
 MORE_DEFUZZIFIERS = {"MOM": "mean_of_maximum", "COGSS": "weighted_sum"}
+
+
+def dips_below_zero(term: Term) -> bool:
+    """jFuzzyLogic cuts a difference of sigmoids off at zero, and the model takes its size, as the other tools do."""
+    if term.shape != "sigmoid_difference":
+        return False
+    places = np.linspace(term.landmarks[0], term.landmarks[-1], 1001)
+    first, second = (Term("", "sigmoid", term.parameters[at : at + 2]).degree(places) for at in (0, 2))
+    return bool((second - first).max() > 1e-4)

@@ -69,7 +69,7 @@ def _term_line(term: Term, variable: Variable) -> str:
         text = number_text(term.parameters[-1])
     elif not term.is_consequent and term.corners:
         text = " ".join(f"({number_text(x)}, {number_text(degree)})" for x, degree in _points(term, variable))
-    elif is_plain and (found := spelled(term, words.SHAPES)):
+    elif is_plain and not words.dips_below_zero(term) and (found := spelled(term, words.SHAPES)):
         text = " ".join([found[0], *map(number_text, found[1])])
     else:
         sort = f"{'scaled or negated ' * (not is_plain)}{term.shape}"

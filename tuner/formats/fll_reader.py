@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.formats import fll_words as words
 from fuzzyforge.tuner.formats.assembly import assemble, check_limit, range_of_terms
 from fuzzyforge.tuner.formats.fuzzylite_terms import fuzzylite_term
-from fuzzyforge.tuner.formats.rule_text import parse_rule
+from fuzzyforge.tuner.formats.rule_text import parse_rule, with_carried_hedges
 from fuzzyforge.tuner.formats.source import Source, look_up, parse_count, parse_number
-from fuzzyforge.tuner.model import Controller, Input, Output, Rule, RuleBlock, Sampling, Term
+from fuzzyforge.tuner.model import Controller, Input, Output, RuleBlock, Sampling, Term
 from fuzzyforge.tuner.model.variables import WEIGHTED_DEFUZZIFIERS
 from fuzzyforge.tuner.text import excerpt
 
@@ -158,7 +158,7 @@ def _block(part: _Part, inputs: list[Input], outputs: list[Output]) -> RuleBlock
     rules = []
     for line, text in part.members:
         with part.source.at(line):
-            rules.append(_with_carried_hedges(parse_rule(text, inputs, outputs)))
+            rules.append(with_carried_hedges(parse_rule(text, inputs, outputs)))
     conjunction = part.choice("conjunction", words.CONJUNCTIONS, "min")
     disjunction = part.choice("disjunction", words.DISJUNCTIONS, "max")
     line, activation = part.setting("activation")
@@ -178,11 +178,3 @@ def _threshold(activation: str) -> float:
         case ["threshold", ">=" | ">" as comparison, value]:
             return max(parse_number(value) + (words.THRESHOLD if comparison == ">" else 0), words.THRESHOLD)
     raise InputError(f'activation {excerpt(activation)} is not supported; use General or "Threshold >= VALUE"')
-
-
-def _with_carried_hedges(rule: Rule) -> Rule:
-    """In fuzzylite a conclusion's hedges also apply to the conclusions after it."""
-    conclusions = list(rule.conclusions[:1])
-    for each in rule.conclusions[1:]:
-        conclusions.append(replace(each, hedges=each.hedges + conclusions[-1].hedges))
-    return replace(rule, conclusions=tuple(conclusions))

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Collection, Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -96,22 +97,36 @@ def parse_rule(text: str, inputs: Sequence[Input], outputs: Sequence[Output], in
 
     AND binds before OR, unless `in_order` has them taken from left to right.
     """
+    condition, conclusions, weight = _parse(text, in_order)
+    return Rule(
+        _resolved(condition, inputs, outputs),
+        tuple(_declared(each, outputs, "output") for each in conclusions),
+        1.0 if weight is None else parse_number(weight),
+    )
+
+
+def with_carried_hedges(rule: Rule) -> Rule:
+    """In fuzzylite a conclusion's hedges also apply to the conclusions after it."""
+    conclusions = list(rule.conclusions[:1])
+    for each in rule.conclusions[1:]:
+        conclusions.append(replace(each, hedges=each.hedges + conclusions[-1].hedges))
+    return replace(rule, conclusions=tuple(conclusions))
+
+
+# A program that passes the same path again and again need not pay for its rules each time.
+@lru_cache(maxsize=4096)
+def _parse(text: str, in_order: bool) -> Any:
     if len(text) > MAX_LINE:
         raise InputError(f"the rule is longer than the limit of {MAX_LINE:,} characters")
     brackets = re.findall("[()]", re.sub(_QUOTED, "", text))
     if max(accumulate(1 if each == "(" else -1 for each in brackets), default=0) > MAX_BRACKETS:
         raise InputError(_TOO_DEEP)
     try:
-        condition, conclusions, weight = _parser(in_order).parse(text)
+        return _parser(in_order).parse(text)
     except UnexpectedInput as error:
         has_ended = getattr(error, "token", None) == ""
         problem = "ends too soon" if has_ended else f"cannot be read from {excerpt(text[error.pos_in_stream :])}"
         raise InputError(f'the rule {problem}; write "if INPUT is TERM and ... then OUTPUT is TERM"') from None
-    return Rule(
-        _resolved(condition, inputs, outputs),
-        tuple(_declared(each, outputs, "output") for each in conclusions),
-        1.0 if weight is None else parse_number(weight),
-    )
 
 
 def _resolved(condition: Condition, inputs: Sequence[Input], outputs: Sequence[Output]) -> Condition:

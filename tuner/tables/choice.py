@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzyforge.tuner.arrays import Floats
+from fuzzyforge.tuner.arrays import Bools, Floats
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.tables.layout import REMARKS, counted
 from fuzzyforge.tuner.tables.table import Column, Table
@@ -66,6 +66,7 @@ def choose_columns(
     names = [[column.name for column in columns] for columns in (chosen, targets)]
     if repeated := [name for name in names[0] + names[1] if (names[0] + names[1]).count(name) > 1]:
         raise InputError(f'two columns are named "{repeated[0]}"; rename one', table.source)
+    notes += [note for column in (*chosen, *targets) if (note := _outlier_note(table, column))]
     samples = _samples(table, names[0], names[1], [*chosen, *targets, *named[2]], notes)
     assert samples.targets is not None
     for name, values in zip(samples.output_names, samples.targets.T, strict=True):
@@ -135,7 +136,10 @@ def _steps(column: Column) -> Floats:
 
 def _rises_evenly(column: Column) -> bool:
     steps = _steps(column)
-    return len(steps) > 1 and steps.min() > 0 and np.ptp(steps) <= _STEP_TOLERANCE * steps.min()
+    if len(steps) < 2 or steps.min() <= 0:
+        return False
+    # A row count is still one when a few rows have been deleted.
+    return bool(np.ptp(steps) <= _STEP_TOLERANCE * steps.min() or (steps == 1).mean() >= 0.95)
 
 
 def _is_clock(column: Column) -> bool:
@@ -148,6 +152,25 @@ def _is_clock(column: Column) -> bool:
     return bool(steps.any() and (steps.min() >= 0 or steps.max() <= 0))
 
 
+def _counted_rows(table: Table, is_counted: Bools) -> str:
+    if table.lines is None:
+        return counted((np.flatnonzero(is_counted) + 1).tolist(), "row", "row")
+    return counted(table.lines[is_counted].tolist(), "row")
+
+
+def _outlier_note(table: Table, column: Column) -> str | None:
+    """Loggers write a value such as -999 for a failed reading, and it would stretch the variable's range."""
+    present = column.values[np.isfinite(column.values)]
+    if len(present) < 50:
+        return None
+    low, high = np.percentile(present, [2, 98])
+    is_far = np.abs(column.values - (low + high) / 2) > 10 * (high - low)
+    if low == high or not is_far.any():
+        return None
+    found = f"{column.values[is_far][0]:g} in {_counted_rows(table, is_far)}"
+    return f'column "{column.name}" lies mostly in {low:g}..{high:g}, but has values such as {found}; empty any that are faults'
+
+
 def _samples(
     table: Table, inputs: Sequence[str], outputs: Sequence[str], columns: Sequence[Column], notes: list[str]
 ) -> Samples:
@@ -158,9 +181,7 @@ def _samples(
     if is_gap.all():
         raise InputError(f"no row has a number in each of {', '.join(each.name for each in columns)}", table.source)
     if is_gap.any():
-        places = np.flatnonzero(is_gap) + 1 if table.lines is None else table.lines[is_gap]
-        unit = "row" if table.lines is None else "line"
-        notes = [*notes, f"left out {counted(places.tolist(), 'row', unit)} with an empty cell"]
+        notes = [*notes, f"left out {_counted_rows(table, is_gap)} with an empty cell"]
     values = [column.values[~is_gap] if is_gap.any() else column.values for column in columns]
     first, last = len(inputs), len(inputs) + len(outputs)
     if len(values) > last and (values[last].min() < 0 or not values[last].any()):

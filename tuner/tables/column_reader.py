@@ -62,7 +62,7 @@ class ColumnReader:
             numbers = islice(filter(None, map(as_number, cells)), _EVIDENCE)
             self._unit = next((unit for unit, _ in Counter(each.unit for each in numbers).most_common(1)), None)
         values = self._plain_values(cells)
-        for row in np.flatnonzero(~np.isfinite(values)):
+        for row in np.flatnonzero(~np.isfinite(values)).tolist():
             values[row] = self._value(cells[row], lines[row])
         self.add_values(values)
 
