@@ -1,7 +1,6 @@
 """NAME.json: what the C in a folder says of itself."""
 
 import json
-import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
@@ -13,6 +12,7 @@ from fuzzyforge.codegen.interface import C_LIMITS
 from fuzzyforge.tuner.errors import InputError
 
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_LARGEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class DescribedField:
     def __post_init__(self) -> None:
         if not _IDENTIFIER.fullmatch(self.c_name) or self.c_type not in C_LIMITS:
             raise ValueError(f'"{self.name}" needs a C name, and one of {", ".join(C_LIMITS)} as its type')
-        if not all(map(math.isfinite, (self.scale, self.offset, self.raw_min, self.raw_max))) or not self.scale:
+        numbers = (self.scale, self.offset, self.raw_min, self.raw_max)
+        if not all(abs(number) < _LARGEST for number in numbers) or abs(self.scale) < 1 / _LARGEST:
             raise ValueError(f'"{self.name}" needs finite numbers, and a scale other than zero')
 
     def __str__(self) -> str:

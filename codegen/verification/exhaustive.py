@@ -1,6 +1,7 @@
 """Checks every input of a box of counts, on all cores and in flat memory."""
 
 import math
+import os
 import signal
 import time
 from collections import deque
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 
@@ -23,8 +25,6 @@ Progress = Callable[[int, int], None]
 PIECE = 4 * CAPACITY
 # Starting more processes pays only for longer work than this.
 SERIAL_SECONDS = 1.5
-# Helpers end by themselves after this, should their parent be killed.
-IDLE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _in_parallel(comparison: Comparison, box: Box, starts: range) -> Iterator[in
     compiled, cores = comparison.compiled, min(cpu_count(), len(starts) or 1)
     setup = (comparison.controller, comparison.interface, comparison.tolerance, compiled.description, compiled.library)
     one_thread = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
-    pool = ProcessPoolExecutor(cores, initializer=_start_helper, initargs=setup, env=one_thread, timeout=IDLE_SECONDS)
+    pool = ProcessPoolExecutor(cores, initializer=_start_helper, initargs=setup, env=one_thread)
     ahead = 3 * cores
     pending: deque[Future[Tally]] = deque(pool.submit(_check_piece, box, start) for start in starts[:ahead])
     try:
@@ -95,7 +95,14 @@ def _start_helper(
     controller: Controller, interface: Interface, tolerance: float, description: Description, library: Path
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
     _helper.append(Comparison(controller, interface, tolerance, Compiled(description, library)))
+
+
+def _end_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 def _check_piece(box: Box, start: int) -> Tally:

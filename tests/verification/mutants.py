@@ -1,8 +1,9 @@
 """Mutates constants and operators in generated C, and sees which mutants `verify` lets through.
 
-Run as a script, it tries every mutant and prints the table in docs/verification.md.
+As a script it tries every mutant of each controller, or as many as its argument says.
 """
 
+import random
 import re
 import sys
 from collections import Counter
@@ -35,7 +36,7 @@ def partition(*peaks):
 
 
 def small_controllers():
-    """Two 8-bit inputs each, and between them both narrow kernels and the wide one."""
+    """Two 8-bit inputs each, and each with a kernel of its own."""
     error = Input(name="error", range=(-1, 1), raw=(0, 255), terms=partition(-1, 0.13, 1))
     rate = Input(name="rate", range=(0, 10), raw=(0, 255), terms=partition(0, 3.7, 10))
     rules = tuple(
@@ -74,12 +75,14 @@ def outputs(folder, name):
         return compiled.run(INPUTS)[0][:, 0]
 
 
-def fates(controller, folder, choose=list):
+def fates(controller, folder, count=None):
     """How many mutants `verify` caught, how many were harmless, and how many it missed."""
     (field,) = fuzzyforge.generate(controller, folder).interface.outputs
     twice_the_tolerance = 2 * (0.0002 * 100 / field.scale + 0.5)
     original, tally = outputs(folder, controller.name), Counter()
-    for path, mutated in choose(list(mutants(folder))):
+    every = list(mutants(folder))
+    random.Random(0).shuffle(every)
+    for path, mutated in every[:count]:
         text = path.read_text()
         path.write_text(mutated)
         verdict = fuzzyforge.verify(controller, folder).verdict
@@ -97,6 +100,5 @@ def fates(controller, folder, choose=list):
 
 if __name__ == "__main__":
     for name, controller in small_controllers().items():
-        if name in sys.argv[1:] or not sys.argv[1:]:
-            with TemporaryDirectory() as scratch:
-                print(name, dict(fates(controller, Path(scratch))), flush=True)
+        with TemporaryDirectory() as scratch:
+            print(name, dict(fates(controller, Path(scratch), *map(int, sys.argv[1:]))), flush=True)

@@ -1,4 +1,3 @@
-import random
 import runpy
 from pathlib import Path
 
@@ -10,6 +9,6 @@ MUTANTS = runpy.run_path(str(Path(__file__).with_name("mutants.py")))
 @pytest.mark.parametrize("name", MUTANTS["small_controllers"]())
 def test_every_mutant_that_moves_an_output_by_twice_the_tolerance_is_caught(name, tmp_path):
     controller = MUTANTS["small_controllers"]()[name]
-    fates = MUTANTS["fates"](controller, tmp_path, lambda mutants: random.Random(0).sample(mutants, 10))
+    fates = MUTANTS["fates"](controller, tmp_path, 12)
     assert fates["missed"] == 0
     assert fates["caught"] > 0
