@@ -168,7 +168,8 @@ def _outlier_note(table: Table, column: Column) -> str | None:
     if low == high or not is_far.any():
         return None
     found = f"{column.values[is_far][0]:g} in {_counted_rows(table, is_far)}"
-    return f'column "{column.name}" lies mostly in {low:g}..{high:g}, but has values such as {found}; empty any that are faults'
+    bulk = f'column "{column.name}" lies mostly in {low:g}..{high:g}'
+    return f"{bulk}, but has values such as {found}; empty any that are faults"
 
 
 def _samples(
