@@ -91,20 +91,16 @@ class Run:
     label: str
 
 
-def fit_run(
-    first: int, last: int, at_first: float, at_last: float, label: str, aim_high: float = 0.5
-) -> tuple[Run, float]:
-    """A line between two degrees that never leaves 16 bits, and its worst error in units of 2^-16."""
+def fit_run(first: int, last: int, degrees: Sequence[float], label: str, unit: int = ONE) -> tuple[Run, float]:
+    """A line between the degrees at two counts that never leaves 16 bits, and its worst error in units."""
     length = max(last - first, 0)
-    start, end = at_last * ONE, at_first * ONE
-    base = min(math.ceil(start - 1e-6), WORD_MAX)
-    # The product is rounded down, so the line aims high.
-    aim = min(max(end + aim_high, 0), WORD_MAX + 0.99)
-    slope = math.trunc((aim - base) * ONE / length) if length else 0
-    far = base + slope * length / ONE
-    # The unrounded line is off by an amount that is linear in the distance, and rounding takes up to 1 more.
-    offsets = (base - start, far - end if length else base - start)
-    return Run(last, base, slope % 2**32, label), max(max(offsets), 1 - min(offsets) if slope else -min(offsets))
+    end, start = (degree * unit for degree in degrees)
+    base = min(round(start), WORD_MAX)
+    if not length:
+        return Run(last, base, 0, label), abs(base - start)
+    slope = math.trunc((min(end, WORD_MAX + 0.49) - base) * ONE / length)
+    # Before it is rounded, the line is off by an amount that is linear in the distance.
+    return Run(last, base, slope % 2**32, label), 0.5 + max(abs(base - start), abs(base + slope * length / ONE - end))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,8 +126,8 @@ class Knots(Axis):
         return 8 * len(self.runs) + self.index.flash + 56
 
 
-def plan_knots(variable: Input, field: Field, is_complemented: bool = False) -> Knots:
-    """`is_complemented` says that the upper knot's degree is taken as 65535 less the share, which is one short."""
+def plan_knots(variable: Input, field: Field, unit: int = ONE) -> Knots:
+    """With a `unit` of 65535, flipping the bits of a share gives the upper knot's."""
     axis = Axis(field)
     low, high = variable.range
     require(all(term.corners for term in variable.terms))
@@ -153,9 +149,7 @@ def plan_knots(variable: Input, field: Field, is_complemented: bool = False) -> 
         last = math.floor(right)
         require(last >= 0 and right > left)
         shares = [(right - count) / (right - left) if first <= last else 0.0 for count in (first, last)]
-        run, run_error = fit_run(
-            first, last, shares[0], shares[1], f"{labels[knot]} to {labels[knot + 1]}", -0.5 if is_complemented else 0.5
-        )
+        run, run_error = fit_run(first, last, shares, f"{labels[knot]} to {labels[knot + 1]}", unit)
         runs.append(run)
         error, first = max(error, run_error), last + 1
     index = plan_index([run.last for run in runs], axis.top)
@@ -238,7 +232,7 @@ def _straight_stretches(term: Term, field: Field, degrees: Floats) -> list[tuple
 
 def _side_run(first: int, last: int, degrees: Floats, label: str, is_fine: bool) -> Run:
     if not is_fine:
-        return fit_run(first, last, degrees[first], degrees[last], label)[0]
+        return fit_run(first, last, (degrees[first], degrees[last]), label)[0]
     # The line is exact at its low end, where a ratio of tiny strengths needs every bit.
     start, end = (min(max(round(degrees[count] * 2**32), 1), 2**32 - 1) for count in (last, first))
     slope = math.trunc((end - start) / (last - first)) if last > first else 0

@@ -132,7 +132,7 @@ def plan_firing(
 def _reading(variable: Input, field: Field, is_fine: bool) -> Reading:
     with suppress(UnfitError):
         require(not is_fine)
-        knots = plan_knots(variable, field, is_complemented=True)
+        knots = plan_knots(variable, field, WORD_MAX)
         order = knots.degrees.argmax(axis=1).tolist()
         require(knots.degrees.max(axis=1).min() > 1 - SAME and len(set(order)) == len(order))
         return Reading(knots, tuple(order), tuple((knot, knot + 1) for knot in range(len(order) - 1)), 0.5, 1.0)

@@ -30,7 +30,7 @@ def square(a, b, c):
 def locate(a, b, c):
     knot = next(index for index, run in enumerate(RUNS) if run[0] >= a)
     last, base, slope = RUNS[knot]
-    return (knot << 16) + base + ((last - a) * slope >> 16)
+    return (knot << 16) + base + ((last - a) * slope + 32768 >> 16)
 
 
 # The C expression of a, b and c, and its value.
@@ -40,7 +40,7 @@ CASES = {
     "ff_between(a, b, c)": between,
     "ff_divide(((uint32_t)a * (b | 1u)) + (c % (b | 1u)), b | 1u)": lambda a, b, c: a,
     "ff_guess(a >> 8, (uint8_t)b)": lambda a, b, c: (a >> 8) * (b % 256) >> 8,
-    "ff_run_value(&falling, a)": lambda a, b, c: 65535 + (a * -65521 >> 16),
+    "ff_run_value(&falling, a)": lambda a, b, c: 65535 + (a * -65521 + 32768 >> 16),
     "located(a)": locate,
     "ff_blend_square(&knots[(a % 2u) + (3u * ((a / 2u) % 2u))], 3u, b, c)": square,
     "ff_fine_weigh(((uint32_t)a << 16) | b, c)": lambda a, b, c: -(-((a << 16) | b) * c >> 16),
@@ -73,7 +73,7 @@ static const ff_run_t runs[] FF_FLASH = {{ {", ".join(map(run_text, RUNS))} }};
 static const ff_run_t falling FF_FLASH = {run_text(FALLING)};
 static uint32_t located(ff_word_t count)
 {{
-    const ff_place_t place = ff_locate(runs, (count > 300u) ? 2u : 0u, count);
+    const ff_place_t place = ff_locate((count > 300u) ? 2u : 0u, count, runs);
     return ((uint32_t)place.knot << 16) + place.share;
 }}
 uint8_t probe_eval(const probe_in_t *in, probe_out_t *out)
