@@ -28,6 +28,9 @@ from fuzzyforge.tuner.tables import Samples, choose_columns, match_columns
 if TYPE_CHECKING:
     from fuzzyforge.api.plant import PlantResult
 
+# Of the input columns, and of the output columns.
+Names = tuple[Sequence[str], Sequence[str]]
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Tuned(Fit):
@@ -148,24 +151,9 @@ def tune(
         )
     else:
         _refuse_unused("a table", **plant_options)
-        name = name or default_name(table, given)
-        subject: Frame | Controller
-        if given is None:
-            samples = choose_columns(load_table(table), _listed(inputs), _listed(outputs), weights)
-            rows, names = _rows(samples, notes), (samples.input_names, samples.output_names)
-            subject = frame_for(name, names, rows, settings, units=samples.units, ranges=ranges or {}, raw=raw or {})
-            notes += _raw_notes(subject, ranges or {}, raw or {})
-        else:
-            subject = replace(adjusted(given, ranges, raw), name=name)
-            names = (
-                _listed(inputs) or [each.name for each in given.inputs],
-                _listed(outputs) or [each.name for each in given.outputs],
-            )
-            if (len(names[0]), len(names[1])) != (len(given.inputs), len(given.outputs)):
-                raise InputError(
-                    "with --from, --inputs and --outputs name a column for each of the controller's, in order"
-                )
-            rows = _rows(match_columns(load_table(table), *names, weights), notes)
+        subject, rows, names = _subject(
+            table, given, name, (_listed(inputs), _listed(outputs)), weights, ranges or {}, raw or {}, settings, notes
+        )
         validation = None
         if validate is not None:
             checked = load_table(validate)
@@ -196,13 +184,36 @@ def _rows(samples: Samples, notes: list[str]) -> Rows:
     return replace(rows, weights=rows.weights / rows.weights.mean())
 
 
-def _raw_notes(frame: Frame, ranges: Ranges, raw: Raws) -> list[str]:
-    return [
-        f'the raw counts of "{each.name}" stand for {each.range[0]:g}..{each.range[1]:g}, a range taken from the table; '
-        "state the sensor's or actuator's own with --range"
+def _subject(
+    table: TableSource,
+    given: Controller | None,
+    name: str | None,
+    names: Names,
+    weights: str | None,
+    ranges: Ranges,
+    raw: Raws,
+    settings: Settings,
+    notes: list[str],
+) -> tuple[Frame | Controller, Rows, Names]:
+    """What is to be tuned, the rows, and the columns that they came from."""
+    name = name or default_name(table, given)
+    if given:
+        sides = (given.inputs, given.outputs)
+        inputs, outputs = (own or [each.name for each in side] for own, side in zip(names, sides, strict=True))
+        if (len(inputs), len(outputs)) != tuple(map(len, sides)):
+            raise InputError("with --from, --inputs and --outputs name a column for each of the controller's, in order")
+        rows = _rows(match_columns(load_table(table), inputs, outputs, weights), notes)
+        return replace(adjusted(given, ranges, raw), name=name), rows, (inputs, outputs)
+    samples = choose_columns(load_table(table), *names, weights)
+    rows, names = _rows(samples, notes), (samples.input_names, samples.output_names)
+    frame = frame_for(name, names, rows, settings, units=samples.units, ranges=ranges, raw=raw)
+    notes += [
+        f'the raw counts of "{each.name}" stand for {each.range[0]:g}..{each.range[1]:g}, a range taken from the '
+        "table; state the sensor's or actuator's own with --range"
         for each in (*frame.inputs, *frame.outputs)
         if each.name in raw and each.name not in ranges
     ]
+    return frame, rows, names
 
 
 def _for_plant(plant: Any, settings: Settings, **options: Any) -> "PlantResult":

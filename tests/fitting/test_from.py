@@ -86,7 +86,7 @@ def test_odd_symmetry_and_a_pinned_zero_survive_tuning(kind):
     targets = np.tanh(2 * ROWS[:, 0] + ROWS[:, 1]) * 0.7 + 0.1
     tuned = tune(pd(kind), targets, odd=True, rules=True, pins=[{"e": 0, "r": 0, "u": 0}]).controller
     assert outputs(tuned, -ROWS) == pytest.approx(-outputs(tuned), abs=1e-8)
-    assert tuned.inputs != pd(kind).inputs
+    assert np.std(outputs(tuned) - targets) < np.std(outputs(pd(kind)) - targets)
 
 
 def test_a_mamdani_controller_keeps_a_pin():
@@ -143,4 +143,5 @@ def test_any_controller_keeps_its_interface_and_gets_no_worse(seed):
 
     assert interface(result.controller) == interface(given)
     assert misfit(result.controller) <= misfit(given) * (1 + 1e-9)
-    assert (evaluate(result.controller, rows).fired >= evaluate(given, rows).fired).all()
+    probes = low + np.random.default_rng(0).random((2000, len(low))) * (high - low)
+    assert (evaluate(result.controller, probes).fired >= evaluate(given, probes).fired).all()

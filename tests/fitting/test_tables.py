@@ -264,9 +264,7 @@ def test_ctrl_c_writes_the_best_controller_so_far(tmp_path, kind):
         child.send_signal(signal.SIGINT)
         result = json.loads(child.communicate()[0])
     assert (child.returncode, result["interrupted"]) == (0, True)
-    assert np.ravel(fuzzyforge.eval(tmp_path / "t.toml", {"a": [0.5], "b": [0]}).outputs) == pytest.approx(
-        [np.sin(1)], abs=0.2
-    )
+    assert np.ravel(fuzzyforge.eval(tmp_path / "t.toml", {"a": [0.5], "b": [0]})) == pytest.approx([np.sin(1)], abs=0.2)
 
 
 @pytest.mark.parametrize(

@@ -80,4 +80,4 @@ def test_tuning_keeps_the_kind_the_rules_and_the_right_angles():
 def test_the_c_gives_the_squares():
     fixed = fuzzyforge.eval(fuzzyforge.tune(TABLE, start=START), TABLE, fixed=True)
     # 0.02% of the span, and half a count of 1/1024.
-    assert np.ravel(fixed.outputs) == pytest.approx(Y, abs=0.005 + 0.5 / 1024)
+    assert np.ravel(fixed) == pytest.approx(Y, abs=0.005 + 0.5 / 1024)

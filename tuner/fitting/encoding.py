@@ -1,20 +1,25 @@
 """A controller as chromosomes. Every chromosome is a valid controller that meets the constraints."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Bools, Floats
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.evaluator import Evaluator, Variants
+from fuzzyforge.tuner.findings import opens_gap
 from fuzzyforge.tuner.fitting.consequents import Consequents, cannot_guarantee
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
+from fuzzyforge.tuner.fitting.knots import GapTest
 from fuzzyforge.tuner.fitting.quadratic import Conditions, nearest
 from fuzzyforge.tuner.fitting.rule_genes import RuleGenes
 from fuzzyforge.tuner.fitting.term_genes import TermGenes
 from fuzzyforge.tuner.fitting.variant import with_variant
-from fuzzyforge.tuner.model import Controller
+from fuzzyforge.tuner.model import And, Controller, Is, Rule, RuleBlock
+from fuzzyforge.tuner.model.variables import MAX_RULES
 from fuzzyforge.tuner.search import Bits, Joined, Reals, Space, Symbols
 
 CONTRADICTION = "the constraints contradict each other, or what is locked"
@@ -42,8 +47,9 @@ class Encoding:
         freedom.check((*controller.inputs, *controller.outputs))
         self._constraints.check(controller.inputs, controller.outputs)
         freedom = replace(freedom, locked=(*freedom.locked, *_holding_pins(controller, self._constraints)))
+        self.has_gaps = _has_gaps(controller)
         self._inputs = {
-            axis: TermGenes(variable, freedom.locked_terms(variable), freedom, odd)
+            axis: TermGenes(variable, freedom.locked_terms(variable), freedom, odd, self._gap_test(axis))
             for axis, variable in enumerate(controller.inputs)
             if variable.terms
         }
@@ -64,6 +70,9 @@ class Encoding:
         self._steady: dict[int, Conditions] = {}
         self._lay_out(freedom.bits)
         self._check_constraints(freedom)
+
+    def _gap_test(self, axis: int) -> GapTest | None:
+        return partial(_widens_gap, self.original, axis) if self.has_gaps else None
 
     def _lay_out(self, bits: int | None) -> None:
         shapes = (*self._inputs.values(), *self._shapes.values())
@@ -144,6 +153,17 @@ class Encoding:
         return meets
 
 
+def _has_gaps(controller: Controller) -> bool:
+    """Compared with a controller that always fires."""
+    said = dict.fromkeys(Is(each.variable, each.term) for rule in controller.rules for each in rule.conclusions)
+    always = RuleBlock(tuple(Rule(And(()), (each,)) for each in islice(said, MAX_RULES)))
+    return opens_gap(replace(controller, blocks=(always,)), controller)
+
+
+def _widens_gap(controller: Controller, axis: int, parameters: Sequence[Floats]) -> bool:
+    return opens_gap(controller, with_variant(controller, Variants(inputs={axis: parameters})))
+
+
 def _shape_pins(controller: Controller, constraints: Constraints) -> Iterator[tuple[int, list[float], float]]:
     """The pins of Mamdani and Tsukamoto outputs: the output's index, the inputs, and the value."""
     for pin in constraints.pins:
@@ -166,10 +186,14 @@ def _holding_pins(controller: Controller, constraints: Constraints) -> Iterator[
         yield from (f"{each.variable}.{each.term}" for rule, each in conclusions.items() if strengths[rule] > 0)
 
 
-def _require_odd(controller: Controller) -> None:
+def trial_rows(controller: Controller) -> Floats:
     low, high = np.array([variable.range for variable in controller.inputs]).T
-    rows, evaluator = np.random.default_rng(0).uniform(low, high, (500, len(low))), Evaluator(controller)
-    sums = evaluator(rows).outputs + evaluator(low + high - rows).outputs
+    return np.random.default_rng(0).uniform(low, high, (500, len(low)))
+
+
+def _require_odd(controller: Controller) -> None:
+    rows, evaluator = trial_rows(controller), Evaluator(controller)
+    sums = evaluator(rows).outputs + evaluator([sum(each.range) for each in controller.inputs] - rows).outputs
     for output, column in zip(controller.outputs, sums.T, strict=True):
         if abs(column - sum(output.range)).max() > 1e-6 * output.span:
             raise InputError(f'"{output.name}" cannot be kept odd: its rules, default or defuzzifier favour one side')

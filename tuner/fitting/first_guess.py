@@ -7,10 +7,11 @@ import numpy as np
 from fuzzyforge.tuner.arrays import Floats, Ints
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.evaluator import evaluate
+from fuzzyforge.tuner.fitting.encoding import trial_rows
 from fuzzyforge.tuner.fitting.frame import Frame, partition, placed, term_names
 from fuzzyforge.tuner.fitting.run import Run
-from fuzzyforge.tuner.fitting.settings import DEFAULT_FLASH, Settings
-from fuzzyforge.tuner.fitting.sugeno import SugenoFit
+from fuzzyforge.tuner.fitting.settings import Settings
+from fuzzyforge.tuner.fitting.surfaces.sugeno import SugenoFit
 from fuzzyforge.tuner.model import Controller, Is, Output, RuleBlock, Term
 from fuzzyforge.tuner.model.variables import MAX_RULES, MAX_TERMS
 
@@ -31,7 +32,6 @@ def first_guess(frame: Frame, run: Run) -> Controller:
     settings = run.settings
     outputs = tuple(replace(output, kind="sugeno", defuzzifier="", aggregation=None) for output in frame.outputs)
     fit = SugenoFit(replace(frame, outputs=outputs), run)
-    flash = DEFAULT_FLASH if settings.max_flash is None else settings.max_flash
     rules = MAX_TERMS if needs_constants(settings) else MAX_RULES if settings.terms else MOST_RULES
     limits = replace(fit.limits(MOST_INPUT_TERMS), may_curve=False, one_table=True, cost=np.inf, rules=rules)
     most_terms, used = OUTPUT_TERMS[1], sum(bool(each.terms) for each in fit.sketched(limits)[0].inputs)
@@ -41,7 +41,7 @@ def first_guess(frame: Frame, run: Run) -> Controller:
         counts = [(min(max(least, fewest), most), most) for least, most in limits.counts]
         sugeno, errors = fit.sketched(replace(limits, counts=counts))
         guess = _converted(sugeno, frame, errors, settings, most_terms)
-        if run.size(guess) <= flash:
+        if run.size(guess) <= settings.flash_limit:
             return guess
         limits, most_terms = replace(limits, rules=len(guess.rules) * 2 // 3), most_terms * 2 // 3
 
@@ -99,8 +99,7 @@ def _narrow_terms(output: Output, constants: Floats) -> tuple[Output, Ints]:
 
 
 def _require_pins(controller: Controller, settings: Settings) -> None:
-    ends = np.array([variable.range for variable in controller.inputs]).T
-    rows = np.random.default_rng(0).uniform(*ends, (500, len(controller.inputs)))
+    rows = trial_rows(controller)
     for pin in settings.constraints.pins:
         pinned = np.array([pin.get(variable.name, np.nan) for variable in controller.inputs])
         outputs = evaluate(controller, np.where(np.isnan(pinned), rows, pinned)).outputs

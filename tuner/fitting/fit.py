@@ -17,8 +17,8 @@ from fuzzyforge.tuner.fitting.progress import Watcher
 from fuzzyforge.tuner.fitting.retune import Retuning, predictions, with_fixed_scales
 from fuzzyforge.tuner.fitting.rows import FEWEST_TO_SPLIT, Rows, held_out, is_forecast, is_log
 from fuzzyforge.tuner.fitting.run import Fitted, Run, Size
-from fuzzyforge.tuner.fitting.settings import DEFAULT_FLASH, Settings
-from fuzzyforge.tuner.fitting.sugeno import SugenoFit
+from fuzzyforge.tuner.fitting.settings import Settings
+from fuzzyforge.tuner.fitting.surfaces.sugeno import SugenoFit
 from fuzzyforge.tuner.fitting.trace import GenerationTable
 from fuzzyforge.tuner.model import Controller
 
@@ -139,7 +139,7 @@ def _made(frame: Frame, run: Run) -> Fitted:
         return Fitted(guess, guess, guess)
     run.settings = replace(settings, freedom=replace(settings.freedom, rules=True))
     fitted = Retuning(guess, run).fit()
-    if run.size(fitted.final) > (settings.max_flash or DEFAULT_FLASH):
+    if run.size(fitted.final) > settings.flash_limit:
         run.notes.append("the searched controller outgrew --max-flash, so this is the one that the search started from")
         return Fitted(guess, guess, guess)
     return fitted

@@ -11,14 +11,10 @@ LOSSES = {"squared": "RMSE", "absolute": "mean absolute error", "worst": "worst 
 def error(loss: str, misses: Floats, weights: Floats) -> Floats:
     """Over the last axis, in the units of `misses`."""
     sizes = abs(misses)
-    errors: Floats
     if loss == "worst":
-        errors = (sizes * (weights / weights.mean())).max(axis=-1)
-    elif loss == "absolute":
-        errors = (sizes * weights).sum(axis=-1) / weights.sum()
-    else:
-        errors = np.sqrt((sizes**2 * weights).sum(axis=-1) / weights.sum())
-    return errors
+        return np.asarray((sizes * (weights / weights.mean())).max(axis=-1))
+    power = 1 if loss == "absolute" else 2
+    return np.asarray(((sizes**power * weights).sum(axis=-1) / weights.sum()) ** (1 / power))
 
 
 def reweighted(loss: str, misses: Floats, weights: Floats, last: Floats, softness: float) -> Floats:
@@ -26,4 +22,5 @@ def reweighted(loss: str, misses: Floats, weights: Floats, last: Floats, softnes
     sizes = abs(misses) + softness * np.median(abs(misses)) + 1e-12
     # For the worst error this is Lawson's iteration.
     fresh: Floats = weights / sizes if loss == "absolute" else last * sizes * weights
-    return fresh * (weights.sum() / fresh.sum())
+    fresh *= weights.sum() / fresh.sum()
+    return fresh

@@ -53,6 +53,12 @@ def nearest(best: Floats, curvature: Floats, conditions: Conditions) -> Floats |
     return found if conditions.hold(found, 1e-7) else None
 
 
+def least_squares(system: Floats, conditions: Conditions, origin: Floats | float = 0.0) -> Floats | None:
+    """`system` is the normal equations for x - origin, bordered by the targets."""
+    curvature = system[:-1, :-1]
+    return nearest(origin + np.asarray(np.linalg.solve(curvature, system[:-1, -1]), float), curvature, conditions)
+
+
 def _shortest(at_least: Floats) -> Floats:
     """Lawson and Hanson's least-distance method, on the rows that have been broken so far."""
     step = np.zeros(at_least.shape[1] - 1)

@@ -7,9 +7,9 @@ from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.evaluator import Variants
 from fuzzyforge.tuner.fitting.encoding import Encoding
 from fuzzyforge.tuner.fitting.losses import reweighted
-from fuzzyforge.tuner.fitting.quadratic import nearest
+from fuzzyforge.tuner.fitting.quadratic import least_squares
 from fuzzyforge.tuner.fitting.rows import Rows
-from fuzzyforge.tuner.fitting.smoothing import Moments
+from fuzzyforge.tuner.fitting.surfaces.smoothing import Moments
 from fuzzyforge.tuner.model.grids import NO_RULE, rule_grids
 
 MOST_ENTRIES = 4000
@@ -86,8 +86,8 @@ class Refit:
         weights, vectors = np.tile(rows.weights, (variants.count, 1)), np.empty((variants.count, len(self._start)))
         for left in range(0 if loss == "squared" else passes, -1, -1):
             for vector, products, own in zip(vectors, self._moments(rows, variants, weights), conditions, strict=True):
-                curvature = products[:-1, :-1] + self._penalty
-                found = nearest(self._start + np.linalg.solve(curvature, products[:-1, -1]), curvature, own)
+                products[:-1, :-1] += self._penalty
+                found = least_squares(products, own, self._start)
                 vector[:] = np.nan if found is None else found
             if left:
                 changes = np.column_stack([np.nan_to_num(vectors - self._start), -np.ones(len(vectors))])[..., None]

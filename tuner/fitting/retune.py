@@ -11,7 +11,9 @@ from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.evaluator import Evaluation, Evaluator, Variants, carry_held, evaluate
 from fuzzyforge.tuner.evaluator.mamdani import has_closed_form
 from fuzzyforge.tuner.evaluator.sampled import sample_places
+from fuzzyforge.tuner.findings import opens_gap
 from fuzzyforge.tuner.fitting.encoding import CONTRADICTION, Encoding
+from fuzzyforge.tuner.fitting.knots import STRAIGHT
 from fuzzyforge.tuner.fitting.losses import LOSSES, error
 from fuzzyforge.tuner.fitting.refit import Refit
 from fuzzyforge.tuner.fitting.rows import Rows
@@ -54,10 +56,12 @@ def _evaluation_work(controller: Controller, rows: int) -> float:
     """Per variant. Budgets count this, never the clock."""
     widths = [2 if each.peaks else len(each.terms) or 1 for each in controller.inputs]
     per_row = 0.02 * (min(math.prod(widths), len(controller.rules)) * len(controller.outputs) + 2 * sum(widths))
-    fixed = 4.0 * sum(len(each.terms) for each in (*controller.inputs, *controller.outputs)) ** 0.8
+    fixed: float = 4.0 * sum(len(each.terms) for each in (*controller.inputs, *controller.outputs)) ** 0.8
     for output in controller.outputs:
         if output.kind == "mamdani" and has_closed_form(controller, output):
-            per_row += 0.012 * len(output.terms) * (1 if all(term.shape == "triangle" for term in output.terms) else 3)
+            is_simple = all(term.as_trapezoid(*output.range) and term.shape in STRAIGHT for term in output.terms)
+            per_row += len(output.terms) * (0.015 if is_simple else 0.3)
+            fixed += 0 if is_simple else 500 * len(output.terms)
         elif output.kind == "mamdani":
             per_row += 0.004 * len(sample_places(output)[0]) * (2 + (output.aggregation != "max") * 4)
     return fixed + rows * per_row
@@ -126,7 +130,11 @@ class Retuning:
         variants, is_sound = self._variants(values[None], rows, 3 if len(rows) > 20 * SEARCH_ROWS else 25)
         if not is_sound.all():
             raise InputError(CONTRADICTION)
-        return with_variant(self._given, variants)
+        controller = with_variant(self._given, variants)
+        if not self._is_textbook and self._encoding.has_gaps and opens_gap(self._given, controller):
+            # Each foot is held back from a gap on its own. In rare cases several moves together still widen one.
+            return self._given if values is self._encoding.start else self._controller(self._encoding.start, rows)
+        return controller
 
     def _evaluated(self, values: Floats, rows: Rows) -> tuple[Evaluation, Bools]:
         variants, is_sound = self._variants(values, rows, 2)

@@ -83,6 +83,10 @@ class Settings:
         if self.search.chromosomes and self.freedom.bits is None:
             raise InputError("--chromosome gives strings of bits, so it needs --bits")
 
+    @property
+    def flash_limit(self) -> int:
+        return DEFAULT_FLASH if self.max_flash is None else self.max_flash
+
     def terms_of(self, name: str) -> int | None:
         return self.terms.get(name) if isinstance(self.terms, Mapping) else self.terms
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats
-from fuzzyforge.tuner.fitting.spacing import PLAIN_WARP, SHIFT_BOUNDS, WARP_BOUNDS, Spacing
-from fuzzyforge.tuner.fitting.surface import Scaled, Surface
+from fuzzyforge.tuner.fitting.surfaces.spacing import PLAIN_WARP, SHIFT_BOUNDS, WARP_BOUNDS, Spacing
+from fuzzyforge.tuner.fitting.surfaces.surface import Scaled, Surface
 
 # A peak moves only as far as the evidence pays for, or the search would fit the noise. These are prior deviations.
 STRETCH_DEVIATION = 0.6

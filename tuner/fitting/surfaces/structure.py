@@ -1,4 +1,4 @@
-"""Chooses a layout and its peaks on training rows, within a budget of work."""
+"""Chooses a layout on training rows, within a budget of work."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,11 +9,11 @@ from itertools import islice
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats
-from fuzzyforge.tuner.fitting.layout import Layout
-from fuzzyforge.tuner.fitting.sketch import MOST_TABLE_INPUTS, PRICE, Limits, Sketch
-from fuzzyforge.tuner.fitting.smoothing import Moments, Smoothing
-from fuzzyforge.tuner.fitting.spacing import PLAIN_WARP, Spacing
-from fuzzyforge.tuner.fitting.surface import Ranking, Scaled, Surface, spaced
+from fuzzyforge.tuner.fitting.surfaces.layout import Layout
+from fuzzyforge.tuner.fitting.surfaces.sketch import MOST_TABLE_INPUTS, PRICE, Limits, Sketch
+from fuzzyforge.tuner.fitting.surfaces.smoothing import Moments, Smoothing
+from fuzzyforge.tuner.fitting.surfaces.spacing import PLAIN_WARP, Spacing
+from fuzzyforge.tuner.fitting.surfaces.surface import Ranking, Scaled, Surface, spaced
 
 RICH_FEATURES = 260
 MOST_FEATURES = 420
@@ -24,6 +24,8 @@ GUESS_WORK = 40
 CLEARLY = 2.5
 # The share of error that it costs to rein a strain in by a share.
 STRAIN_PRICE = 0.4
+# The evidence that an input must bring. Of a dozen inputs that are pure noise, one will seem to bring a little.
+INPUT_PRICE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,9 @@ class Trial:
     moments: Moments
     # Lower is better: the surprise of the rows, and the price of the layout's size.
     score: float
+
+    def misses(self, rows: Scaled) -> Floats:
+        return self.surface.residuals(self.surface.coefficients(self.moments), rows)
 
 
 class StructureSearch:
@@ -77,14 +82,17 @@ class StructureSearch:
         warps = np.tile(PLAIN_WARP, (inputs, 1))
         if earlier:
             ranking, warps = earlier.ranking, earlier.warps
-        for most in (RICH_FEATURES,) if earlier else (60 + 8 * inputs, RICH_FEATURES * 2 // 3, RICH_FEATURES):
-            best = self.smoothed(self.trials([self.surface(layout, ranking, warps, most)])[0], 4)
-            if not earlier and most == RICH_FEATURES * 2 // 3:
-                best = self._blended(best)
-            ranking, warps = best.surface.ranking, best.surface.warps
-        return best
+        else:
+            first = self._fitted(layout, ranking, warps, 60 + 8 * inputs).surface
+            second = self._blended(self._fitted(layout, first.ranking, warps, RICH_FEATURES * 2 // 3)).surface
+            ranking, warps = second.ranking, second.warps
+        return self._fitted(layout, ranking, warps, RICH_FEATURES)
+
+    def _fitted(self, layout: Layout, ranking: Ranking, warps: Floats, most: int = MOST_FEATURES) -> Trial:
+        return self.smoothed(self.trials([self.surface(layout, ranking, warps, most)])[0], 4)
 
     def _blended(self, best: Trial) -> Trial:
+        """Tries even spacing and equal shares on the inputs that matter most."""
         for axis in np.argsort(-self._energy_by_input(best), kind="stable")[:6]:
             surface, tried = best.surface, []
             for blend in (0.0, 1.0):
@@ -95,6 +103,7 @@ class StructureSearch:
         return best
 
     def _energies(self, trial: Trial) -> Floats:
+        """The variance that each feature accounts for, over that of the misses."""
         moments, count = trial.moments, len(trial.surface.features)
         coefficients = trial.surface.coefficients(moments)
         noise = moments.squared_errors(coefficients)
@@ -109,12 +118,10 @@ class StructureSearch:
 
     def plane(self, rich: Trial, limits: Limits) -> Surface | None:
         """Straight in every input that has a slope to speak of."""
-        inputs, ranking = (
-            len(self._spacings),
-            replace(rich.surface.ranking, smoothings=(Smoothing(),) * rich.moments.outputs),
-        )
+        inputs = len(self._spacings)
+        ranking = Ranking((Smoothing(),) * rich.moments.outputs, inputs, self._odd)
         layout = Layout((2,) * inputs, tuple(1 << axis for axis in range(inputs)))
-        best = self.smoothed(self.trials([self.surface(layout, ranking, rich.surface.warps)])[0], 4)
+        best = self._fitted(layout, ranking, rich.surface.warps)
         while len((last := best.surface).layout.tables) > 1:
             weakest = min(last.layout.used, key=self._energy_by_input(best).__getitem__)
             fewer = last.layout.with_tables(set(last.layout.tables) - {1 << weakest})
@@ -137,16 +144,16 @@ class StructureSearch:
 
     def squeezed(self, rich: Trial, surface: Surface, limits: Limits) -> Surface | None:
         layout = Sketch(rich.surface.features.orders, self._energies(rich), limits).squeezed(surface.layout)
-        return layout and self.surface(layout, surface.ranking, surface.warps)
+        return None if layout is None else self.surface(layout, surface.ranking, surface.warps)
 
     def _leader(self, trials: Sequence[Trial], to_beat: float) -> Trial | None:
-        """The best of them, once each has been charged for the reining in that it will need."""
+        """The best of them, once each has been charged for its inputs and for the reining in that it will need."""
         leader = None
         for trial in sorted(trials, key=lambda each: each.score):
-            if trial.score < to_beat:
+            if (score := trial.score + INPUT_PRICE * len(trial.surface.layout.used)) < to_beat:
                 self.work += 1000 + len(trial.surface.features) ** 3 / 25_000
                 excess = np.maximum(np.log(trial.surface.strains(trial.moments) / self._strain_limits + 1e-9), 0).sum()
-                if (score := trial.score + STRAIN_PRICE * trial.moments.rows * excess) < to_beat:
+                if (score := score + STRAIN_PRICE * trial.moments.rows * excess) < to_beat:
                     leader, to_beat = replace(trial, score=score), score
         return leader
 

@@ -10,8 +10,8 @@ from operator import or_
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats, Ints
-from fuzzyforge.tuner.fitting.layout import InputSet, Layout, covers, members
-from fuzzyforge.tuner.fitting.waves import input_sets
+from fuzzyforge.tuner.fitting.surfaces.layout import InputSet, Layout, covers, members
+from fuzzyforge.tuner.fitting.surfaces.waves import input_sets
 
 # A controller of twice the size must have this much less error.
 PRICE = 0.01 / math.log(2)

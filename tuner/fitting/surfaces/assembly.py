@@ -9,10 +9,10 @@ from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.fitting.consequents import Consequents, tidied
 from fuzzyforge.tuner.fitting.constraints import Constraints
 from fuzzyforge.tuner.fitting.frame import Frame, partition, placed
-from fuzzyforge.tuner.fitting.layout import InputSet, members
 from fuzzyforge.tuner.fitting.quadratic import Conditions
 from fuzzyforge.tuner.fitting.rows import Rows
-from fuzzyforge.tuner.fitting.surface import Scaled, Surface
+from fuzzyforge.tuner.fitting.surfaces.layout import InputSet, members
+from fuzzyforge.tuner.fitting.surfaces.surface import Scaled, Surface
 from fuzzyforge.tuner.model import And, Controller, Is, Rule, RuleBlock, Term
 
 STRAIN_LIMIT = 12.5

@@ -9,10 +9,10 @@ from functools import cached_property, reduce
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats, Ints
-from fuzzyforge.tuner.fitting.layout import Layout
-from fuzzyforge.tuner.fitting.smoothing import Moments, Smoothing, Traits
-from fuzzyforge.tuner.fitting.spacing import Spacing
-from fuzzyforge.tuner.fitting.waves import TREND, Features, input_sets
+from fuzzyforge.tuner.fitting.surfaces.layout import Layout
+from fuzzyforge.tuner.fitting.surfaces.smoothing import Moments, Smoothing, Traits
+from fuzzyforge.tuner.fitting.surfaces.spacing import Spacing
+from fuzzyforge.tuner.fitting.surfaces.waves import TREND, Features, input_sets
 
 POOL = 5000
 HIGHEST_WAVE = 63
@@ -177,4 +177,4 @@ class Surface:
 
 
 def spaced(spacings: Sequence[Spacing], layout: Layout, warps: Floats) -> list[Floats]:
-    return [spacing.peaks(*each) for spacing, *each in zip(spacings, layout.counts, warps, strict=True)]
+    return [spacing.peaks(count, warp) for spacing, count, warp in zip(spacings, layout.counts, warps, strict=True)]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats, Ints
-from fuzzyforge.tuner.fitting.waves import TREND, input_sets
+from fuzzyforge.tuner.fitting.surfaces.waves import TREND, input_sets
 
 # What is expected of each kind of trait's effect before any data: a mean and a standard deviation.
 EXPECTED = {
@@ -60,9 +60,12 @@ class Moments:
         errors: Floats = np.maximum(((misses @ self.products) * misses).sum(axis=1) / self.rows, NOISE_FLOOR**2)
         return errors
 
+    def factor(self, output: int, log_variances: Floats) -> Floats:
+        return np.asarray(np.linalg.cholesky(self.penalised(output, log_variances)), float)
+
     def surprise(self, output: int, log_variances: Floats) -> float:
         """Minus the logarithm of the evidence."""
-        return self.surprise_of(np.linalg.cholesky(self.penalised(output, log_variances)), log_variances)
+        return self.surprise_of(self.factor(output, log_variances), log_variances)
 
     def surprise_of(self, factor: Floats, log_variances: Floats) -> float:
         logs = np.log(factor.diagonal())
@@ -129,7 +132,7 @@ class Smoothing:
 
         def judged(effects: Floats) -> tuple[float, Floats]:
             logs = traits.log_variances(effects)
-            factor = np.linalg.cholesky(moments.penalised(output, logs))
+            factor = moments.factor(output, logs)
             return moments.surprise_of(factor, logs) + (((effects - means) / deviations) ** 2).sum() / 2, factor
 
         score, factor = judged(effects)
@@ -162,7 +165,7 @@ def _evidence_slope(factor: Floats, log_variances: Floats, rows: float) -> tuple
 def _inverse(lower: Floats) -> Floats:
     """Of a triangular matrix, by halves. NumPy has no such routine, and SciPy takes longer to import than a fit."""
     if len(lower) <= 48:
-        return np.linalg.inv(lower)
+        return np.asarray(np.linalg.inv(lower), float)
     half, inverse = len(lower) // 2, np.zeros(lower.shape)
     inverse[:half, :half], inverse[half:, half:] = _inverse(lower[:half, :half]), _inverse(lower[half:, half:])
     inverse[half:, :half] = -inverse[half:, half:] @ lower[half:, :half] @ inverse[:half, :half]

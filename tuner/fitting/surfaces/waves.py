@@ -12,7 +12,7 @@ import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats, Ints
 from fuzzyforge.tuner.evaluator.degrees import Partition
-from fuzzyforge.tuner.fitting.layout import InputSet, Layout, members
+from fuzzyforge.tuner.fitting.surfaces.layout import InputSet, Layout, members
 
 # The wave that is straight in the input itself, however unevenly its peaks are spaced.
 TREND = -1
