@@ -135,7 +135,7 @@ def test_dead_rules_are_named_with_the_cause():
 
 
 @pytest.mark.parametrize(
-    ("spike", "sampling", "dead"), [(5, None, [1]), (5, Sampling(101), []), (5.05, Sampling(101), [1])]
+    ("spike", "sampling", "dead"), [(5, None, [1]), (0.3, Sampling(101), []), (5.05, Sampling(101), [1])]
 )
 def test_a_zero_width_output_term_counts_only_on_a_sample(spike, sampling, dead):
     terms = (Term("low", "triangle", (0, 0, 5)), Term("high", "triangle", (spike,) * 3))

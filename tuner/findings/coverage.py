@@ -14,6 +14,7 @@ from operator import or_
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Bools, Floats
+from fuzzyforge.tuner.evaluator.sampled import stated_places
 from fuzzyforge.tuner.model import And, Condition, Controller, Input, Is, Not, Output, Term
 from fuzzyforge.tuner.model.operators import hedge
 
@@ -148,7 +149,7 @@ def _has_weight(output: Output, term: Term) -> bool:
     if output.kind != "mamdani":
         return True
     if output.sampling:
-        return bool(term.degree(output.sampling.places(*output.range)).any())
+        return bool(term.degree(stated_places(output, output.sampling)).any())
     return bool(term.degree(with_midpoints(cuts_between(*output.range, [term]))[1::2]).any())
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.evaluator import Evaluator
 from fuzzyforge.tuner.evaluator.mamdani import has_closed_form
+from fuzzyforge.tuner.evaluator.sampled import sample_places
 from fuzzyforge.tuner.findings.coverage import Axis
 from fuzzyforge.tuner.findings.finding import Finding
 from fuzzyforge.tuner.model import Controller, Output
@@ -18,7 +19,6 @@ from fuzzyforge.tuner.model.rules import spell
 # Rows times rules and samples, for one round.
 WORK = 1_000_000
 ROWS = (64, 4096)
-QUADRATURE_SAMPLES = 2000
 CLIMBS = 8
 # The share of the span that an output may fall short by, or go over by, without remark.
 SHORTFALL, EXCESS = 0.05, 0.001
@@ -67,7 +67,7 @@ def _samples(controller: Controller, output: Output) -> int:
     if output.kind != "mamdani" or has_closed_form(controller, output):
         return 0
     shapes = len(output.terms if output.aggregation == "max" else controller.rules)
-    return (output.sampling.count if output.sampling else QUADRATURE_SAMPLES) * shapes // 4
+    return len(sample_places(output)[0]) * shapes // 4
 
 
 def _starting_rows(axes: Sequence[Axis], budget: int, random: np.random.Generator) -> Floats:
