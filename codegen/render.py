@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 
 from fuzzyforge.codegen.fingerprint import fingerprint
 from fuzzyforge.codegen.names import comment_text
@@ -26,6 +26,16 @@ def c_uint(value: int) -> str:
     return f"{value:d}u"
 
 
+def c_plus(value: int) -> str:
+    """What adds a number to the expression before it."""
+    return f" - {-value}" if -(2**31) < value < 0 else f" + {c_int(value)}" if value else ""
+
+
+def c_times(value: int) -> str:
+    """What multiplies the expression before it by a number."""
+    return "" if value == 1 else f" * {c_uint(value)}"
+
+
 def c_list(values: Iterable[object], width: int = 96) -> str:
     """Literals with commas between them, in lines."""
     return textwrap.fill(", ".join(str(value).replace(" ", "\0") for value in values), width).replace("\0", " ")
@@ -40,12 +50,15 @@ def real(value: float) -> str:
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("fuzzyforge.templates", "."),
+        # Compiling the templates takes longer than the rest of rendering.
+        bytecode_cache=FileSystemBytecodeCache(),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(c_int=c_int, c_uint=c_uint, c_list=c_list, comment=comment_text, real=real)
+    environment.filters.update({each.__name__: each for each in (c_int, c_uint, c_plus, c_times, c_list, real)})
+    environment.filters["comment"] = comment_text
     environment.globals["mark"] = GENERATED_MARK
     return environment
 
