@@ -57,8 +57,8 @@ class Section:
     def allow(self, known: Collection[str]) -> None:
         for key in self.values:
             if key not in known:
-                close = get_close_matches(key[:60], known, n=1)
-                mend = f'did you mean "{close[0]}"?' if close else f"the keys here are {', '.join(known)}"
+                close = '" or "'.join(get_close_matches(key[:60], known))
+                mend = f'did you mean "{close}"?' if close else f"the keys here are {', '.join(known)}"
                 raise self.error(f"unknown key {excerpt(key)}; {mend}", key)
 
     def get(self, key: Key, kind: type[Kind], default: Kind | None = None) -> Kind:
