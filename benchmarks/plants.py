@@ -22,11 +22,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from fuzzyforge.codegen.verification.host import compile_controller
+from fuzzyforge.tuner.evaluator.law import float_law
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
 from fuzzyforge.tuner.formats import controller_text
 from fuzzyforge.tuner.loop.families import Table
 from fuzzyforge.tuner.loop.judges import PlantJudge
-from fuzzyforge.tuner.loop.law import float_law
 from fuzzyforge.tuner.loop.plant import Plant, Scenario
 from fuzzyforge.tuner.loop.plant_file import read_plant
 from fuzzyforge.tuner.loop.plant_source import plant_settings
@@ -68,7 +68,7 @@ def build(plant: Path, seed: int) -> dict[str, float]:
             "--json",
         ]
         began, cpu_before = time.perf_counter(), sum(os.times()[2:4])
-        done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True)
+        done = subprocess.run(list(map(str, command)), capture_output=True, check=True)
         seconds, cpu = time.perf_counter() - began, sum(os.times()[2:4]) - cpu_before
         tuning = json.loads(done.stdout)["tuning"]
         shipped, floats, pid = (tuning["performance"][label] for label in ("C", "float", "PID"))

@@ -14,7 +14,7 @@ from fuzzyforge.codegen.verification.agreement import described_interface
 from fuzzyforge.codegen.verification.host import Compiled
 from fuzzyforge.tuner.arrays import Bools, Floats, Ints
 from fuzzyforge.tuner.evaluator import CLAMPED, FAULT, NO_RULE
-from fuzzyforge.tuner.loop.law import Law
+from fuzzyforge.tuner.evaluator.law import Law
 from fuzzyforge.tuner.model import Controller
 from fuzzyforge.tuner.model.loop import Loop
 

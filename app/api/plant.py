@@ -23,12 +23,12 @@ from fuzzyforge.codegen.verification import check_tolerance
 from fuzzyforge.codegen.verification.compiler import find_compiler
 from fuzzyforge.files import StrPath, check_writable
 from fuzzyforge.tuner.errors import InputError
+from fuzzyforge.tuner.evaluator.law import Law, Stepper, float_law
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
 from fuzzyforge.tuner.fitting.progress import Progress, Watcher
 from fuzzyforge.tuner.formats.toml_section import Section
 from fuzzyforge.tuner.loop.checkpoint import Checkpoint
 from fuzzyforge.tuner.loop.judges import Candidate, OwnJudge
-from fuzzyforge.tuner.loop.law import Law, Stepper, float_law
 from fuzzyforge.tuner.loop.performance import Examination, Performance, Response
 from fuzzyforge.tuner.loop.plant import OwnCost, Plant
 from fuzzyforge.tuner.loop.plant_file import read_plant
@@ -214,7 +214,9 @@ def _examined(
     if isinstance(plant, Plant):
         examination = Examination(plant, rng)
         performance = {label: examination.performance(label, fresh) for label, fresh in steppers.items()}
-        performance["C"] = replace(performance["C"], offset=examination.offset(steppers["C"]()))
+        performance["C"] = replace(
+            performance["C"], offset=examination.added_offset(steppers["C"](), steppers["float"]())
+        )
         return performance, len(examination.unseen), examination.responses()
     judge, performance = OwnJudge(plant, int(rng.integers(2**31))), {}
     for label, model in models.items():

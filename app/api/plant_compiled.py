@@ -5,7 +5,7 @@ from cffi import FFI
 
 from fuzzyforge.api.generate import Verified
 from fuzzyforge.tuner.arrays import Floats
-from fuzzyforge.tuner.loop.law import clip
+from fuzzyforge.tuner.evaluator.law import clip
 
 
 class CompiledFuzzy:

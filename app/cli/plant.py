@@ -90,9 +90,8 @@ def _comparisons(result: "PlantResult") -> list[str]:
     if math.isfinite(excess_over("float")):
         lines.append(f"The C's cost is {excess_over('float'):+.2%} from the float controller's")
         if shipped.offset is not None and (loop := result.controller.loop):
-            lines[-1] += (
-                f", and its steady offset is {shipped.offset / abs(end_field(loop.sensor).scale):.2f} sensor counts"
-            )
+            counts = shipped.offset / abs(end_field(loop.sensor).scale)
+            lines[-1] += f", and its rounding adds a steady offset of {counts:.2f} sensor counts"
     for label, whose in (("PID", "the classical PID"), ("given", "your controller")):
         if label in result.performance and math.isfinite(excess := excess_over(label)):
             if abs(excess) <= TIE:
@@ -104,6 +103,8 @@ def _comparisons(result: "PlantResult") -> list[str]:
             else:
                 lines.append(f"{whose[0].upper()}{whose[1:]} wins: this costs {excess:.0%} more")
     if pid := result.pid:
+        if shipped.gain_margin and 2 * shipped.gain_margin <= (result.performance["PID"].gain_margin or 0):
+            lines.append("  but the PID stands at least twice the error in the plant's gain")
         lines.append(
             f"  that PID: kp {pid.kp:.4g}, ki {pid.ki:.4g}, kd {pid.kd:.4g}, filter {pid.filter_time:.3g} s, "
             f"set-point weight {pid.setpoint_weight:.2f} over {pid.setpoint_time:.3g} s"

@@ -8,9 +8,9 @@ import pytest
 from closed_loop.loops import PID, QUICK, plant_of, ready
 from scipy import signal
 
+from fuzzyforge.tuner.evaluator.law import Law, float_law
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
 from fuzzyforge.tuner.loop.families import Schedule, Table
-from fuzzyforge.tuner.loop.law import Law, float_law
 from fuzzyforge.tuner.loop.plant import Scenario
 from fuzzyforge.tuner.loop.scenarios import beyond_reach, corner_scenarios, random_scenarios
 from fuzzyforge.tuner.loop.scoring import broken_limits, score

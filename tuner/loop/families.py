@@ -10,10 +10,10 @@ from numpy.polynomial.legendre import legvander
 
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.evaluator import Variants
+from fuzzyforge.tuner.evaluator.law import FloatFuzzy, Law
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
 from fuzzyforge.tuner.fitting.encoding import Encoding
 from fuzzyforge.tuner.loop.interpolation import Interpolation
-from fuzzyforge.tuner.loop.law import FloatFuzzy, Law
 from fuzzyforge.tuner.loop.structures import GAINS, scheduler
 from fuzzyforge.tuner.model import Controller
 from fuzzyforge.tuner.model.loop import Loop, Wire
@@ -81,6 +81,10 @@ class Family(ABC):
     start: Floats
     # How far from a good chromosome to look first, for each value.
     steps: Floats
+
+    def hints(self) -> Floats:
+        """Chromosomes that a first search should try besides `start`."""
+        return np.empty((0, len(self.start)))
 
     @abstractmethod
     def controller(self, values: Floats) -> Controller: ...
@@ -165,6 +169,13 @@ class Schedule(Table):
         bounds = np.column_stack([self.space.low, self.space.high])[:kept]
         self.space = Reals(np.vstack([bounds, np.outer(steps, [-6, 6])]))
         self.start, self.steps = np.append(self.start[:kept], 0 * steps), np.append(self.steps[:kept], steps)
+
+    def hints(self) -> Floats:
+        """A PID is tuned for the liveliest end of the range, so these keep its gain there and raise it elsewhere."""
+        tilts = np.array([0.25, -0.25, 0.6, -0.6, 1.1, -1.1])
+        rows = np.tile(self.start, (len(tilts), 1))
+        rows[:, 0], rows[:, self._first_curve] = 0.8 * np.abs(tilts), tilts
+        return rows
 
     def _decoded(self, population: Floats) -> tuple[list[Loop], Floats]:
         weights = population[:, self._first_curve :].reshape(len(population), len(GAINS), 1, -1)

@@ -9,7 +9,7 @@ import numpy as np
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.evaluator import Evaluator, Variants
 from fuzzyforge.tuner.evaluator.degrees import count_passed
-from fuzzyforge.tuner.loop.law import clip
+from fuzzyforge.tuner.evaluator.law import clip
 from fuzzyforge.tuner.model import Controller
 
 

@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.errors import InputError
+from fuzzyforge.tuner.evaluator.law import FloatFuzzy, Fuzzy, Law, Stepper, clip, float_law
 from fuzzyforge.tuner.loop.families import Family
-from fuzzyforge.tuner.loop.law import FloatFuzzy, Fuzzy, Law, Stepper, clip, float_law
 from fuzzyforge.tuner.loop.plant import OwnCost, Plant, Scenario
 from fuzzyforge.tuner.loop.scenarios import corner_scenarios, random_scenarios
 from fuzzyforge.tuner.loop.scoring import Scores, broken_limits, score

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import repeat, starmap
 from typing import Any
 
 import numpy as np
@@ -74,15 +75,25 @@ class Nonlinear:
     def advance(self, state: Floats, applied: Floats, parameters: Parameters, strict: bool) -> tuple[Floats, Floats]:
         """The next states of many lanes, and their measurements."""
         try:
-            following = self._next(state, applied, parameters) if self.takes_arrays else None
+            following = (self._next if self.takes_arrays else self._next_in_turn)(state, applied, parameters)
         except Exception:
-            following = None
-        if following is None:
             following, inputs = np.full(state.shape, math.nan), applied.tolist()
             for lane in np.flatnonzero(np.isfinite(state).all(axis=0)).tolist():
                 own = {name: values[lane] for name, values in parameters.items()}
                 following[:, lane] = self._next_lane(state[:, lane], inputs[lane], own, strict)
         return following, self._shown(following)
+
+    def _next_in_turn(self, state: Floats, applied: Floats, parameters: Parameters) -> Floats:
+        """As `_next`, for a function that takes plain numbers, with as little as can be around each call."""
+        columns = [state[0].tolist() if self._is_lone else state.T.copy(), applied.tolist(), *map(repeat, self._period)]
+        lanes = zip(*columns, strict=False)
+        if parameters:
+            named = zip(*(zip(repeat(name), values.tolist()) for name, values in parameters.items()), strict=True)
+            given = [self._step.call(*lane, **dict(own)) for lane, own in zip(lanes, named, strict=True)]
+        else:
+            given = list(starmap(self._step.call, lanes))
+        following: Floats = np.array(given, dtype=float).reshape(state.shape[::-1]).T
+        return following
 
     def _open_loop_trials(self) -> Floats:
         """Rows of (state..., input, measurement), from rest under several steady inputs."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from fuzzyforge.tuner.arrays import Floats
-from fuzzyforge.tuner.loop.law import Stepper
+from fuzzyforge.tuner.evaluator.law import Stepper
 from fuzzyforge.tuner.loop.plant import Plant
 from fuzzyforge.tuner.loop.scenarios import probe_scenarios, random_scenarios, seeded
 from fuzzyforge.tuner.loop.scoring import Scores, broken_limits, score
@@ -33,7 +33,7 @@ class Performance:
     # The least factor at which the loop stops settling. Infinite where none of MARGIN_FACTORS makes it.
     gain_margin: float | None = None
     dead_time_margin: float | None = None
-    # Of the C alone: the largest mean error, long after a step and with no noise, in the sensor's unit.
+    # Of the C alone: how far its mean error exceeds the float loop's, long after a step, in the sensor's unit.
     offset: float | None = None
     broken_limits: tuple[str, ...] = ()
 
@@ -91,10 +91,11 @@ class Examination:
             broken_limits=tuple(reversed(broken_limits(self._limited, limited))),
         )
 
-    def offset(self, controller: Stepper) -> float:
-        late = self._long.run(controller).measurements[3 * self._long.samples // 4 :, 0]
+    def added_offset(self, controller: Stepper, reference: Stepper) -> float:
+        late = (self._long.run(each).measurements[3 * self._long.samples // 4 :, 0] for each in (controller, reference))
         with np.errstate(all="ignore"):
-            return float(np.nan_to_num(np.abs(late.mean(axis=0) - self._long.setpoints).max(), nan=np.inf))
+            own, usual = (np.abs(each.mean(axis=0) - self._long.setpoints) for each in late)
+            return float(np.nan_to_num((own - usual).max(initial=0), nan=np.inf))
 
     def responses(self) -> tuple[Response, ...]:
         """Of every controller whose performance has been asked for."""

@@ -145,6 +145,10 @@ def _dynamics(top: Section, rig: Rig, samples: int) -> Dynamics:
 
 def _matrices(section: Section) -> tuple[Matrices, float | None]:
     form = ("model",) if "model" in section else tuple("abcd") if "a" in section else ("numerator", "denominator")
+    if "offset" in section:
+        raise section.error(
+            "say which offset: output_offset is the reading at rest, and input_offset the drive", "offset"
+        )
     section.allow((*form, "dead_time", "input_offset", "output_offset", "discrete"))
     if "model" in section:
         return from_model(section.values["model"])

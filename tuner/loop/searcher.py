@@ -12,10 +12,10 @@ import numpy as np
 from numpy.random import Generator
 
 from fuzzyforge.tuner.arrays import Floats
+from fuzzyforge.tuner.evaluator.law import Law
 from fuzzyforge.tuner.loop.checkpoint import Checkpoint
 from fuzzyforge.tuner.loop.families import Family
 from fuzzyforge.tuner.loop.judges import Judge
-from fuzzyforge.tuner.loop.law import Law
 from fuzzyforge.tuner.model import Controller
 from fuzzyforge.tuner.search import Method, Stop, minimize
 
@@ -81,6 +81,8 @@ class Searcher:
         rng, shape = self.rng(stage), (effort.method.population - 1, len(entrant.values))
         sizes = effort.spread * rng.uniform(0.2, 1.5, (shape[0], 1))
         cloud = entrant.values + sizes * family.steps * rng.standard_normal(shape)
+        if not entrant.history:
+            cloud = np.vstack([family.hints(), cloud])[: len(cloud)]
         try:
             result = minimize(
                 partial(self.costs, stage, judge, family),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats, Numbers
-from fuzzyforge.tuner.loop.law import Stepper, clip
+from fuzzyforge.tuner.evaluator.law import Stepper, clip
 from fuzzyforge.tuner.loop.plant import Plant, Scenario, Steady, count_size
 from fuzzyforge.tuner.model import Input
 from fuzzyforge.tuner.model.loop import Actuator
