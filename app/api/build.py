@@ -81,5 +81,4 @@ def build(
             from fuzzyforge.reporting import tuned_report
 
             texts[folder / f"{stem}.html"] = tuned_report(tuned, verified, found)
-    files, kernel = write_files(texts), verified.plan.kernel.summary
-    return Built(controller, kernel, verified.verdict, found, files, (*notes, *tuned.notes), tuned)
+    return Built(verified.plan, verified.verdict, found, write_files(texts), (*notes, *tuned.notes), tuned)

@@ -10,7 +10,7 @@ from fuzzyforge.adjustments import Ranges, Raws, adjusted
 from fuzzyforge.codegen.dropin import layout_files
 from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, Interface
 from fuzzyforge.codegen.plan import Plan, plans
-from fuzzyforge.codegen.render import render
+from fuzzyforge.codegen.render import description, render
 from fuzzyforge.codegen.verification import Rows, Verdict, check_tolerance, verify_compiled
 from fuzzyforge.codegen.verification.description import interface_changes, parse_description, read_description
 from fuzzyforge.codegen.verification.host import Compiled, compile_controller
@@ -32,22 +32,27 @@ class Verified:
 
 @dataclass(frozen=True)
 class Generated:
-    controller: Controller
-    kernel: str
+    plan: Plan
     verdict: Verdict
     findings: tuple[Finding, ...]
     files: tuple[Path, ...]
     notes: tuple[str, ...]
 
     @property
+    def controller(self) -> Controller:
+        return self.plan.controller
+
+    @property
     def interface(self) -> Interface:
-        return self.verdict.interface
+        return self.plan.interface
+
+    @property
+    def kernel(self) -> str:
+        return self.plan.kernel.summary
 
     def as_json(self) -> dict[str, object]:
         return {
-            "name": self.interface.name,
-            "inputs": [field.as_json() for field in self.interface.inputs],
-            "outputs": [field.as_json() for field in self.interface.outputs],
+            **description(self.plan),
             "kernel": self.kernel,
             "verification": self.verdict.as_json(),
             "findings": [finding.as_json() for finding in self.findings],
@@ -80,7 +85,7 @@ def generate(
     with verified_files(model, name, tolerance, rows) as verified:
         texts = texts_to_write(verified, Path(output), layouts, new_interface)
     found = tuple(findings(model))
-    return Generated(model, verified.plan.kernel.summary, verified.verdict, found, write_files(texts), tuple(notes))
+    return Generated(verified.plan, verified.verdict, found, write_files(texts), tuple(notes))
 
 
 @contextmanager
@@ -130,5 +135,6 @@ def _guard_interface(folder: Path, name: str, new_listing: str) -> None:
     if lines := "".join(f"\n  {change}" for change in changes):
         raise CheckFailedError(
             f"{path}: the interface would change, which breaks firmware written for it:{lines}\n"
-            "Nothing was written. --new-interface accepts the change, and tuning --from the old controller avoids it."
+            "Nothing was written. To keep it, give the same --raw and --range as before, or tune --from the old "
+            "controller. To accept the change, pass --new-interface."
         )

@@ -40,7 +40,7 @@ def generated_lines(result: "Generated", folder: str) -> list[str]:
 
     found = [f"  {line}" for line in finding_lines(list(result.findings))]
     return [
-        *interface_lines(result.interface),
+        *interface_lines(result.plan),
         *(["Findings:", *found] if found else []),
         f"Kernel: {result.kernel}",
         *verdict_lines(result.verdict),

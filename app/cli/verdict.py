@@ -7,14 +7,21 @@ from typing import TYPE_CHECKING
 from fuzzyforge.cli.console import columns
 
 if TYPE_CHECKING:
-    from fuzzyforge.codegen.interface import Field, Interface
+    from fuzzyforge.codegen.interface import Field
+    from fuzzyforge.codegen.plan import Plan
     from fuzzyforge.codegen.verification import Verdict
 
 
-def interface_lines(interface: "Interface") -> list[str]:
-    sides = (("in", interface.inputs), ("out", interface.outputs))
+def interface_lines(plan: "Plan") -> list[str]:
+    """What firmware calls, and what its counts mean."""
+    name = plan.interface.name
+    if plan.loop:
+        ends = (("sensor", plan.loop.sensor.field), ("actuator", plan.loop.actuator.field))
+        heading = f"Interface: {name}_reset once, then {name}_step every {plan.loop.settings.sample_time:g} s"
+        return [heading, *columns([[role, *field_cells(role, field)[1:]] for role, field in ends])]
+    sides = (("in", plan.interface.inputs), ("out", plan.interface.outputs))
     rows = [field_cells(side, field) for side, fields in sides for field in fields]
-    return [f"Interface: {interface.name}_eval(&in, &out)", *columns(rows)]
+    return [f"Interface: {name}_eval(&in, &out)", *columns(rows)]
 
 
 def field_cells(side: str, field: "Field") -> list[str]:

@@ -88,9 +88,10 @@ def test_a_bad_table_gets_one_message_and_no_folder(tmp_path, capsys, rows, word
     assert not (tmp_path / "out").exists()
 
 
-def test_a_plant_gives_a_loop_whose_step_function_is_verified_too(tmp_path):
+def test_a_plant_gives_a_loop_whose_step_function_is_verified_too(tmp_path, capsys):
     (tmp_path / "lag.toml").write_text(PLANT)
-    fuzzyforge.build(plant="lag.toml", output="out", structure="pi", generations=3, report=False)
+    assert main(["build", "--plant", "lag.toml", "-o", "out", "--structure", "pi", "--generations", "3"]) == 0
+    assert re.search(r"lag_step every 1 s\n +sensor +int16_t +0\.\.100", capsys.readouterr().out)
     assert fuzzyforge.verify("out/lag.toml", "out", exhaustive=False).verdict.checks["loop"] is None
     source = tmp_path / "out/lag.c"
     source.write_text(re.sub(r"(lag_step\([^)]*\)\s*\{)", r"\1 setpoint ^= 64;", source.read_text()))
