@@ -16,16 +16,24 @@ static inline ff_number_t ff_wide_complement(ff_number_t a)
 /* a / b. It has no meaning if b is zero, but does no harm. */
 static inline ff_number_t ff_wide_divide(ff_number_t a, ff_number_t b)
 {
-    const uint16_t is_less = ((ff_word_t)a < (ff_word_t)b) ? 1u : 0u;
-    const ff_word_t mantissa = ff_wide_quotient((ff_word_t)a, (ff_dword_t)(ff_word_t)b << (1u - is_less));
-    const uint16_t exponent = (uint16_t)(ff_wide_exponent(a) + FF_BIAS - ff_wide_exponent(b) - is_less);
-    return (a == 0u) ? 0u : ff_wide_join(exponent, mantissa);
+    /* The quotient of the mantissas is brought to between 1/2 and 1. */
+    ff_dword_t divisor = (ff_word_t)b;
+    uint16_t exponent = (uint16_t)((ff_wide_exponent(a) + (FF_BIAS - 1u)) - ff_wide_exponent(b));
+    if ((ff_word_t)a >= (ff_word_t)b) {
+        divisor += divisor;
+        exponent++;
+    }
+    return (a == 0u) ? 0u : ff_wide_join(exponent, ff_wide_quotient((ff_word_t)a, divisor));
 }
 
 static inline ff_number_t ff_wide_root(ff_number_t a)
 {
     const uint16_t exponent = ff_wide_exponent(a);
-    const ff_dword_t square = ff_wide_join((ff_word_t)a, 0u) >> (1u - (exponent & 1u));
+    const uint16_t halved = (uint16_t)((exponent + FF_BIAS) >> 1u);
+    ff_dword_t square = ff_wide_join((ff_word_t)a, 0u);
+    if ((exponent & 1u) == 0u) {
+        square >>= 1u;
+    }
     ff_word_t root = 0u;
     for (ff_word_t bit = FF_WORD_TOP; bit != 0u; bit >>= 1u) {
         const ff_word_t trial = root | bit;
@@ -36,7 +44,7 @@ static inline ff_number_t ff_wide_root(ff_number_t a)
     if ((square - ff_wide_product(root, root)) > root) {
         root++;
     }
-    return (a == 0u) ? 0u : ff_wide_join((ff_word_t)((exponent + FF_BIAS) >> 1u), root);
+    return (a == 0u) ? 0u : ff_wide_join(halved, root);
 }
 
 /* a + b - 1, or zero. */
@@ -76,7 +84,8 @@ static inline ff_word_t ff_wide_log_odds(ff_number_t strength, ff_number_t doubt
 {
     const ff_number_t least = ff_wide_join(FF_BIAS - 1024u, FF_WORD_TOP);
     const ff_number_t most = ff_wide_join(FF_BIAS + 64u, FF_WORD_TOP);
-    const ff_number_t odds = (doubt == 0u) ? most : ff_wide_min(ff_wide_max(ff_wide_divide(strength, doubt), least), most);
+    const ff_number_t ratio = (doubt == 0u) ? most : ff_wide_divide(strength, doubt);
+    const ff_number_t odds = ff_wide_min(ff_wide_max(ratio, least), most);
     ff_word_t logarithm = (ff_word_t)(ff_wide_exponent(odds) - (FF_BIAS - 1024u));
     ff_word_t mantissa = (ff_word_t)odds;
     /* Squaring doubles a logarithm, which brings its next bit before the point. */

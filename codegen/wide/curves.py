@@ -37,7 +37,7 @@ class Curve:
 
 def degree_noise(term: Term, degrees: Floats) -> Floats:
     """How far the rounding of doubles can have moved these degrees."""
-    noise: Floats = np.spacing(np.ones_like(degrees) if term.complement else degrees)
+    noise: Floats = 2.5 * np.spacing(np.ones_like(degrees) if term.complement else degrees)
     return noise
 
 

@@ -8,10 +8,11 @@ from fuzzyforge.codegen.wide.axes import Axis
 from fuzzyforge.codegen.wide.budget import Budget
 from fuzzyforge.codegen.wide.curves import CurveTable
 from fuzzyforge.codegen.wide.numbers import Precision
-from fuzzyforge.codegen.wide.outputs import OutputPlan, plan_output, wants_doubt
+from fuzzyforge.codegen.wide.outputs import OutputPlan, plan_outputs, wants_doubt
 from fuzzyforge.codegen.wide.rule_tables import Conditions, RuleTable, plan_conditions, plan_table
 from fuzzyforge.codegen.wide.rules import grow_tree
 from fuzzyforge.codegen.wide.weighted import WeightedStage
+from fuzzyforge.tuner.evaluator.logic import LEAST_STRENGTH
 from fuzzyforge.tuner.model import Controller
 
 # What a header adds on AVR, in words of the kernel's width.
@@ -54,6 +55,10 @@ class WideKernel:
         return *common, *dict.fromkeys(f"ff_wide_{part}.h" for part in parts)
 
     @property
+    def least_strength(self) -> str:
+        return self.precision.literal(LEAST_STRENGTH)
+
+    @property
     def summary(self) -> str:
         return f"general, with {self.precision.bits}-bit mantissas"
 
@@ -72,10 +77,7 @@ def wide_kernels(controller: Controller, interface: Interface, tolerance: float)
     trees = [grow_tree(controller, block, has_doubt) for block in controller.blocks]
     budget = Budget(controller, interface, trees, axes)
     for precision, headroom in budget.precisions(tolerance):
-        outputs = tuple(
-            plan_output(controller, output, field, axes, budget.firing[output.name], precision, tolerance)
-            for output, field in zip(controller.outputs, interface.outputs, strict=True)
-        )
+        outputs = tuple(plan_outputs(controller, interface, budget.firing, precision, tolerance))
         computed = {plan.output.name for plan in outputs if plan.stage}
         useful = [
             tree

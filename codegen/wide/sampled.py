@@ -11,12 +11,15 @@ from fuzzyforge.codegen.wide.axes import Frame
 from fuzzyforge.codegen.wide.curves import Curve, degree_noise, fit_curve
 from fuzzyforge.codegen.wide.numbers import AND_FUNCTIONS, OR_FUNCTIONS, Precision, Unsigned
 from fuzzyforge.codegen.wide.quadrature import Panel, plan_panels
-from fuzzyforge.codegen.wide.stage import TABLE_BYTES, Stage, Target
+from fuzzyforge.codegen.wide.stage import Shelf, Stage, Target
 from fuzzyforge.codegen.wide.weighted import WeightedStage
 from fuzzyforge.tuner.arrays import Floats, Ints
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.evaluator.sampled import TIE, stated_places, tie_of_maxima
-from fuzzyforge.tuner.model import Controller, Output, Term
+from fuzzyforge.tuner.model import Output, Term
+
+# Samples are several times faster stored than as curves, and up to so many bytes they always are.
+SMALL_TABLE = 2048
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def sampled_merge(output: Output, targets: Sequence[Target]) -> str | None:
 
 
 def plan_sampled(
-    controller: Controller, output: Output, targets: tuple[Target, ...], frame: Frame, firing: int, tolerance: float
+    output: Output, targets: tuple[Target, ...], frame: Frame, shelf: Shelf, firing: int, tolerance: float
 ) -> SampledStage | None:
     """None if no term is above zero at any sample."""
     precision = frame.precision
@@ -91,7 +94,7 @@ def plan_sampled(
     pairs = list(zip((target.term for target in targets), degrees, strict=True))
     # A fitted curve would break the ties between samples on which the other methods turn.
     if output.defuzzifier == "centroid":
-        prefers_curves = size > TABLE_BYTES / len(controller.outputs)
+        prefers_curves = size > SMALL_TABLE and not shelf.owner(output.name, size, output.name)
     else:
         prefers_curves = is_one_sided and all(term.corners for term, _ in pairs)
     if prefers_curves:

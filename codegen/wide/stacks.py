@@ -12,10 +12,10 @@ import numpy as np
 from fuzzyforge.codegen.wide.axes import Frame
 from fuzzyforge.codegen.wide.conditions import folded
 from fuzzyforge.codegen.wide.faces import Cover, Rows, face_stacks
-from fuzzyforge.codegen.wide.stage import TABLE_BYTES, Stage, Target
+from fuzzyforge.codegen.wide.stage import Shelf, Stage, Target
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.evaluator.sampled import stated_places
-from fuzzyforge.tuner.model import Controller, Output, Term
+from fuzzyforge.tuner.model import Output, Term
 
 # Beyond these, working through the samples takes less flash.
 MAX_CORNERS = 400
@@ -43,10 +43,12 @@ class Stack:
 @dataclass(frozen=True, kw_only=True)
 class StacksStage(Stage):
     stacks: tuple[Stack, ...]
+    # The C name of the output that has the table: this one, or an earlier one with the same terms.
+    owner: str
 
 
 def plan_stacks(
-    controller: Controller, output: Output, targets: tuple[Target, ...], frame: Frame
+    output: Output, word: str, targets: tuple[Target, ...], frame: Frame, shelf: Shelf
 ) -> StacksStage | None:
     is_clipped = all(target.implication == "min" for target in targets) and output.aggregation in ("max", "sum")
     terms = [target.term for target in targets]
@@ -65,17 +67,23 @@ def plan_stacks(
             stacks.append(Stack(cover, ", ".join(terms[index].name for index in cover), level, count, rows))
             count += len(rows)
     part = "step" if output.sampling else "face"
-    size = frame.precision.word_bytes * (ROW_WORDS[part] * count + 16 * sum(len(stack.cover) for stack in stacks))
-    fits = size <= TABLE_BYTES / len(controller.outputs) if output.sampling else count <= MAX_FACE_ROWS
-    if not (stacks and fits):
+    size = frame.precision.word_bytes * ROW_WORDS[part] * count
+    # Samples would serve an exact centroid so much worse that its faces do not count against the shelf.
+    is_kept = stacks and (output.sampling or count <= MAX_FACE_ROWS)
+    owner = (
+        shelf.owner(tuple(stack.rows for stack in stacks), size if output.sampling else 0, word) if is_kept else None
+    )
+    if owner is None:
         return None
+    code = 100 + 20 * sum(len(stack.cover) for stack in stacks)
     return StacksStage(
         template="wide_stacks.j2",
         runtime=part,
         frame=frame,
         targets=targets,
         merge="ff_wide_max" if output.aggregation == "max" else None,
-        size=size + 100 * frame.precision.word_bytes,
+        size=size * (owner == word) + code * frame.precision.word_bytes,
+        owner=owner,
         stacks=tuple(stacks),
     )
 

@@ -12,6 +12,20 @@ from fuzzyforge.tuner.model import Controller, Is, Output, Rule, RuleBlock, Term
 TABLE_BYTES = 16_384
 
 
+class Shelf:
+    """Hands out those bytes, first come first served. Outputs whose tables are equal share one."""
+
+    def __init__(self) -> None:
+        self._left = TABLE_BYTES
+        self._owners: dict[object, str] = {}
+
+    def owner(self, table: object, size: int, output: str) -> str | None:
+        """The output under whose name the table is kept, or None if there is no room."""
+        if table not in self._owners and size <= self._left:
+            self._owners[table], self._left = output, self._left - size
+        return self._owners.get(table)
+
+
 @dataclass(frozen=True)
 class Target:
     """What a rule can conclude: a term, and for Mamdani the implication that shapes it."""

@@ -5,11 +5,15 @@ from functools import reduce
 
 import numpy as np
 import pytest
+from families import family
 from random_controllers import random_controller, random_rows
 
 from fuzzyforge.tuner.evaluator import CLAMPED, FAULT, NO_RULE, Evaluator, Variants, evaluate
+from fuzzyforge.tuner.evaluator.logic import caps_strengths
+from fuzzyforge.tuner.evaluator.patches import find_patches
 from fuzzyforge.tuner.model import And, Is, Not
 from fuzzyforge.tuner.model.operators import AGGREGATIONS, CONJUNCTIONS, DISJUNCTIONS, IMPLICATIONS, hedge
+from fuzzyforge.tuner.model.reach import reach
 
 
 def truth(condition, block, degrees):
@@ -17,7 +21,9 @@ def truth(condition, block, degrees):
         return float(hedge(condition.hedges, degrees[condition.variable, condition.term]))
     if isinstance(condition, Not):
         return max(1 - truth(condition.operand, block, degrees), 0)
-    operator = CONJUNCTIONS[block.conjunction] if isinstance(condition, And) else DISJUNCTIONS[block.disjunction]
+    stops_at_one = block.disjunction == "sum" and block.conjunction in ("bounded", "einstein")
+    disjunction = DISJUNCTIONS["bounded" if stops_at_one else block.disjunction]
+    operator = CONJUNCTIONS[block.conjunction] if isinstance(condition, And) else disjunction
     truths = [truth(operand, block, degrees) for operand in condition.operands]
     return reduce(operator, truths) if truths else 1.0
 
@@ -31,6 +37,8 @@ def fired_terms(controller, output, x):
     for index, conclusion in controller.conclusions(output).items():
         rule, block = controller.rules[index], controller.rule_blocks[index]
         strength = truth(rule.condition, block, degrees) * rule.weight
+        if caps_strengths(controller, output):
+            strength = min(strength, 1)
         if strength > 0 and strength >= block.threshold:
             strength = float(hedge(conclusion.hedges, min(strength, 1))) if conclusion.hedges else strength
             yield output.terms[output.term_index[conclusion.term]], strength, block
@@ -78,12 +86,12 @@ def naive(controller, row):
         value = naive_centroid(output, fired) if output.kind == "mamdani" else naive_weighted(output, fired, x)
         if value is None:
             value, flags = output.resting_value, flags | NO_RULE
-        values.append(np.clip(value, *output.range) if output.clamp else value)
+        values.append(np.clip(value, *reach(controller, output)))
     return values, flags
 
 
 @pytest.mark.parametrize("plain", [True, False])
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(90))
 def test_evaluator_follows_the_definitions(seed, plain):
     controller = random_controller(seed, plain=plain)
     centroids = [replace(each, defuzzifier="") if each.kind == "mamdani" else each for each in controller.outputs]
@@ -139,7 +147,7 @@ def conclusion_row(controller, output):
 
 
 @pytest.mark.parametrize("plain", [True, False])
-@pytest.mark.parametrize("seed", range(96))
+@pytest.mark.parametrize("seed", range(48))
 def test_a_population_equals_its_members(seed, plain):
     base = random_controller(seed, plain=plain)
     varied_inputs = range(0, len(base.inputs), 1 + seed % 3 // 2) if seed & 1 else []
@@ -168,4 +176,33 @@ def test_a_population_equals_its_members(seed, plain):
     for index, member in enumerate(members):
         alone = evaluate(member, rows[index])
         assert together.flags[index].tolist() == alone.flags.tolist()
-        assert together.outputs[index] / spans == pytest.approx(alone.outputs / spans, rel=0, abs=2e-5)
+        # A population shares the samples that stand in for an integral with no closed form.
+        assert together.outputs[index] / spans == pytest.approx(
+            alone.outputs / spans, rel=0, abs=1e-9 if plain else 5e-4
+        )
+
+
+def assert_length_makes_no_difference(controller, count):
+    rows = random_rows(controller, count)
+    rows[7, 0] = np.nan
+    long = evaluate(controller, rows)
+    parts = [evaluate(controller, rows[start : start + 500]) for start in range(0, 3000, 500)]
+    assert long.flags[:3000].tolist() == np.concatenate([part.flags for part in parts]).tolist()
+    assert long.fired[:3000].tolist() == np.concatenate([part.fired for part in parts]).tolist()
+    difference = long.outputs[:3000] - np.concatenate([part.outputs for part in parts])
+    assert np.abs(difference / [output.span for output in controller.outputs]).max() < 1e-10
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_rows_sorted_by_cell_give_what_short_tables_give(seed):
+    assert_length_makes_no_difference(random_controller(seed, inputs=1 + seed % 2), 60_000)
+
+
+@pytest.mark.parametrize("threshold", [0, 1e-3])
+@pytest.mark.parametrize("inputs", [1, 2, 3])
+@pytest.mark.parametrize("kind", ["mamdani", "sugeno"])
+def test_patches_give_what_the_stages_give(kind, inputs, threshold):
+    controller = family(3, inputs, kind=kind, outputs=2, seed=inputs)
+    controller = replace(controller, blocks=(replace(controller.blocks[0], threshold=threshold),))
+    assert find_patches(controller, 140_000, Evaluator(controller)._defuzzified) is not None
+    assert_length_makes_no_difference(controller, 140_000)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats, Ints
-from fuzzyforge.tuner.evaluator.logic import caps_strengths
+from fuzzyforge.tuner.evaluator.logic import LEAST_STRENGTH, caps_strengths
 from fuzzyforge.tuner.evaluator.strengths import Firing
 from fuzzyforge.tuner.evaluator.variants import Lookup
 from fuzzyforge.tuner.model import Controller, Output
@@ -19,6 +19,17 @@ class Activation:
 
     terms: Ints
     strengths: Floats
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether every variant and row has the same terms."""
+        return self.terms.size == len(self.terms)
+
+
+def lit_terms(heights: Floats) -> list[int]:
+    """The terms that have fired anywhere. The others need no work."""
+    lit: list[int] = np.flatnonzero(heights.max(axis=tuple(range(1, heights.ndim)), initial=0) != 0).tolist()
+    return lit
 
 
 class Conclusions:
@@ -46,19 +57,20 @@ class Conclusions:
         strengths = np.minimum(firing.strengths, 1) if self._is_capped else firing.strengths
         for hedges, rules in self._hedged.items():
             applies = np.isin(firing.rules, rules) & (firing.strengths > 0)
-            strengths = np.where(applies, hedge(hedges, np.minimum(strengths, 1)), strengths)
+            hedged = hedge(hedges, np.minimum(strengths, 1))
+            strengths = np.where(applies, hedged * (hedged >= LEAST_STRENGTH), strengths)
         return Activation(self._terms[firing.rules], strengths)
 
     def heights(self, firings: Sequence[Firing], shape: tuple[int, int]) -> Floats:
         """(term, variant, row): the strengths of the rules that share a term, merged by the aggregation."""
         heights = np.zeros((self._count + 1, *shape))
         flat, size = heights.reshape(-1), shape[0] * shape[1]
-        lanes = np.arange(size).reshape(shape)
         for activation in map(self.activate, firings):
-            for terms, strengths in zip(activation.terms, activation.strengths, strict=True):
-                if terms.size == 1:
-                    heights[terms.item()] = self._merge(heights[terms.item()], strengths)
-                else:
-                    places = terms * size + lanes
+            if activation.is_shared:
+                for term, strengths in zip(activation.terms.flat, activation.strengths, strict=True):
+                    heights[term] = self._merge(heights[term], strengths)
+            else:
+                every_place = activation.terms * size + np.arange(size).reshape(shape)
+                for places, strengths in zip(every_place, activation.strengths, strict=True):
                     flat[places] = self._merge(flat.take(places, mode="clip"), strengths)
         return heights[:-1]

@@ -1,15 +1,18 @@
 """Runs the stages over rows, in chunks that fit the processor's cache."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fuzzyforge.tuner.arrays import Bools, Flags, Floats
+from fuzzyforge.tuner.arrays import Bools, Flags, Floats, Ints
 from fuzzyforge.tuner.errors import InputError
-from fuzzyforge.tuner.evaluator.degrees import Degrees
+from fuzzyforge.tuner.evaluator.degrees import Degrees, count_passed
 from fuzzyforge.tuner.evaluator.mamdani import ExactOutput, SampledOutput, has_closed_form
+from fuzzyforge.tuner.evaluator.patches import Multilinear, Simplices, find_patches
 from fuzzyforge.tuner.evaluator.strengths import Firing, Strengths
 from fuzzyforge.tuner.evaluator.variants import Variants, term_parameters
 from fuzzyforge.tuner.evaluator.weighted import WeightedOutput
@@ -19,6 +22,11 @@ from fuzzyforge.tuner.model.reach import reach
 CLAMPED, NO_RULE, FAULT = 1, 2, 4
 CHUNK_NUMBERS = 1 << 17
 CHUNK_LANES = (256, 4000)
+LONG_CHUNK = 8000
+# A long table is sorted, a block at a time, so that the rows of a chunk fire the same rules. Those chunks are lighter.
+BLOCK_ROWS = 1 << 19
+ROWS_PER_CELL = 2000
+SORTED_CHUNK_GROWTH = 4
 
 
 @dataclass(frozen=True)
@@ -41,14 +49,16 @@ class Evaluator:
         self._is_population = variants is not None
         variants = variants or Variants()
         self._variants = variants.count
-        degrees = [
+        self._degrees = [
             Degrees(variable, term_parameters(variable, variants.inputs.get(axis)))
             for axis, variable in enumerate(controller.inputs)
         ]
-        self._strengths = Strengths(controller, degrees)
+        self._strengths = Strengths(controller, self._degrees)
         self._outputs: list[WeightedOutput | ExactOutput | SampledOutput] = []
         for index, output in enumerate(controller.outputs):
-            mamdani = ExactOutput if output.kind == "mamdani" and has_closed_form(controller, output) else SampledOutput
+            # Tables for curves take too long to make for every variant.
+            is_tabled = index not in variants.outputs or all(term.corners for term in output.terms)
+            mamdani = ExactOutput if is_tabled and has_closed_form(controller, output) else SampledOutput
             stage = mamdani if output.kind == "mamdani" else WeightedOutput
             parameters = term_parameters(output, variants.outputs.get(index))
             self._outputs.append(stage(controller, output, parameters, variants.conclusions.get(index)))
@@ -60,14 +70,69 @@ class Evaluator:
     def __call__(self, rows: ArrayLike) -> Evaluation:
         """`rows` is (row, input). A population also takes (variant, row, input), and leads with that axis."""
         table = self._table(rows)
-        shape = (self._variants, table.shape[1])
-        outputs = np.empty((*shape, len(self._outputs)))
-        flags, fired = np.zeros(shape, np.uint8), np.empty(outputs.shape, bool)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            for start in range(0, shape[1], self._chunk):
-                part = np.s_[:, start : start + self._chunk]
-                self._evaluate(table[part], outputs[part], flags[part], fired[part])
-        return Evaluation(outputs, flags, fired) if self._is_population else Evaluation(outputs[0], flags[0], fired[0])
+        result = self._blank(table.shape[1])
+        is_long = not self._is_population and table.shape[1] >= LONG_CHUNK
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            if is_long and (patches := find_patches(self.controller, table.shape[1], self._defuzzified)):
+                self._by_patch(table, result, patches)
+            else:
+                self._by_stages(table, result)
+        return result if self._is_population else _part(result, 0)
+
+    def _by_stages(self, table: Floats, result: Evaluation) -> None:
+        cells = math.prod(len(degrees.marks) + 1 for degrees in self._degrees)
+        is_sorted = self._variants == 1 and 1 < cells <= min(table.shape[1], BLOCK_ROWS) / ROWS_PER_CELL
+        size = BLOCK_ROWS if is_sorted else self._chunk
+        for start in range(0, table.shape[1], size):
+            part = np.s_[:, start : start + size]
+            if is_sorted:
+                self._by_cell(table[part], _part(result, part), cells)
+            else:
+                self._evaluate(table[part], _part(result, part))
+
+    def _by_patch(self, table: Floats, result: Evaluation, patches: Multilinear | Simplices) -> None:
+        is_done = np.empty(table.shape[1], bool)
+        for start in range(0, len(is_done), LONG_CHUNK):
+            part = slice(start, start + LONG_CHUNK)
+            values, is_done[part] = patches(table[0, part])
+            for index, (value, bounds) in enumerate(zip(values, self._bounds, strict=True)):
+                value.clip(*bounds or (-np.inf, np.inf), out=result.outputs[0, part, index])
+        self._redo(table, result, np.flatnonzero(~is_done), self._by_stages)
+
+    def _redo(
+        self, table: Floats, result: Evaluation, rows: Ints, method: Callable[[Floats, Evaluation], None]
+    ) -> None:
+        """Evaluates just these rows, of a result that is still free of flags."""
+        found = self._blank(len(rows))
+        method(table[0].take(rows, axis=0)[None], found)
+        for index in range(len(self._outputs)):
+            result.outputs[0, :, index][rows] = found.outputs[0, :, index]
+        if found.flags.any():
+            result.flags[0, rows], result.fired[0, rows] = found.flags[0], found.fired[0]
+
+    def _defuzzified(self, rows: Floats) -> list[tuple[Floats, Floats]]:
+        columns = self._clamped(rows[None])
+        firings = self._strengths.fire(columns)
+        pairs = (stage(firings, columns, (1, len(rows))) for stage in self._outputs)
+        return [(value[0], weight[0]) for value, weight in pairs]
+
+    def _blank(self, rows: int) -> Evaluation:
+        shape = (self._variants, rows, len(self._outputs))
+        return Evaluation(np.empty(shape), np.zeros(shape[:2], np.uint8), np.ones(shape, bool))
+
+    def _by_cell(self, table: Floats, result: Evaluation, cells: int) -> None:
+        keys = np.zeros(table.shape[1], np.uint8 if cells <= 256 else np.uint16)
+        for start in range(0, len(keys), LONG_CHUNK):
+            part = keys[start : start + LONG_CHUNK]
+            for column, degrees in zip(table[0, start : start + LONG_CHUNK].T.copy(), self._degrees, strict=True):
+                part *= len(degrees.marks) + 1
+                part += count_passed(column, degrees.marks)[0]
+        order = np.argsort(keys, kind="stable")
+        ends = np.searchsorted(keys.take(order), np.arange(cells, dtype=keys.dtype), side="right").tolist()
+        size = self._chunk * SORTED_CHUNK_GROWTH
+        for start, stop in pairwise([0, *ends]):
+            for rows in np.array_split(order[start:stop], -(-(stop - start) // size)) if start < stop else ():
+                self._redo(table, result, rows, self._evaluate)
 
     def firings(self, rows: ArrayLike) -> list[Firing]:
         """The rules that can fire on each row, and their strengths, all at once."""
@@ -89,11 +154,10 @@ class Evaluator:
 
     def _clamped(self, table: Floats) -> Sequence[Floats]:
         inputs = self.controller.inputs
-        return [
-            np.minimum(np.maximum(table[..., axis], each.range[0]), each.range[1]) for axis, each in enumerate(inputs)
-        ]
+        return [table[..., axis].clip(*each.range) for axis, each in enumerate(inputs)]
 
-    def _evaluate(self, table: Floats, outputs: Floats, flags: Flags, fired: Bools) -> None:
+    def _evaluate(self, table: Floats, result: Evaluation) -> None:
+        outputs, flags, fired = result.outputs, result.flags, result.fired
         columns = self._clamped(table)
         broken = np.zeros(flags.shape, bool)
         for axis, (variable, column) in enumerate(zip(self.controller.inputs, columns, strict=True)):
@@ -108,7 +172,7 @@ class Evaluator:
         for index, (output, stage) in enumerate(zip(self.controller.outputs, self._outputs, strict=True)):
             value, weight = stage(firings, columns, (flags.shape[0], flags.shape[1]))
             if bounds := self._bounds[index]:
-                value = np.minimum(np.maximum(value, bounds[0]), bounds[1])
+                value = value.clip(*bounds)
             fired[..., index] = has_fired = weight > 0
             if not has_fired.all():
                 value = np.where(has_fired, value, output.resting_value)
@@ -117,6 +181,10 @@ class Evaluator:
         if broken.any():
             outputs[broken], fired[broken] = [output.fault_value for output in self.controller.outputs], True
             flags[broken] = flags[broken] & CLAMPED | FAULT
+
+
+def _part(result: Evaluation, index: int | tuple[slice, slice]) -> Evaluation:
+    return Evaluation(result.outputs[index], result.flags[index], result.fired[index])
 
 
 def _is_bounded(output: Output) -> bool:

@@ -1,4 +1,4 @@
-"""The exact area and moment under straight-sided terms that are clipped by min and joined by max.
+"""The exact area and moment under terms that are clipped by min and joined by max.
 
 Moments are about the low end of the range, which keeps their digits on a range such as 990..1030.
 """
@@ -9,6 +9,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats
+from fuzzyforge.tuner.evaluator.aggregation import lit_terms
 from fuzzyforge.tuner.model import Term
 
 
@@ -28,37 +29,40 @@ class OrderedTrapezoids:
         rights = [*range(count), *(right for _, right in self._pairs)]
         start, end, rise, fall = a[rights], d[lefts], (b - a)[rights], (d - c)[lefts]
         with np.errstate(divide="ignore", invalid="ignore"):
-            self._tips = np.where(end > start, (end - start) / (rise + fall), 0)[count:, :, None]
+            self._tips = np.where(end > start, np.minimum((end - start) / (rise + fall), 1), 0)[count:, :, None]
         sign = np.where(np.arange(len(lefts)) < count, 1.0, -1.0)[:, None]
         area = [end - start, -(rise + fall) / 2, 0 * rise]
         moment = [(end**2 - start**2) / 2, -(end * fall + start * rise) / 2, (fall**2 - rise**2) / 6]
         coefficients = np.array([area, moment]) * sign
         # A pair that is not adjacent overlaps only above the terms between, so the part below is given back.
-        self._apart = [count + index for index, (left, right) in enumerate(self._pairs) if right - left > 1]
-        coefficients = np.concatenate([coefficients, -coefficients[:, :, self._apart]], axis=2)
-        self._pieces = coefficients.shape[2]
-        self._coefficients = np.ascontiguousarray(coefficients.reshape(2, 3 * self._pieces, -1).transpose(2, 0, 1))
-        self.depth = 3 * self._pieces
+        apart = [count + index for index, (left, right) in enumerate(self._pairs) if right - left > 1]
+        self._given_back = dict(zip(apart, range(len(lefts), len(lefts) + len(apart)), strict=True))
+        # (variant, area or moment, power, piece)
+        self._coefficients = np.concatenate([coefficients, -coefficients[:, :, apart]], axis=2).transpose(3, 0, 1, 2)
+        self.depth = 3 * self._coefficients.shape[3]
 
     @staticmethod
     def fit(corners: Floats, span: float) -> bool:
         return bool(corners.min() >= 0 and corners.max() <= span and (np.diff(corners, axis=1) >= 0).all())
 
     def __call__(self, heights: Floats) -> tuple[Floats, Floats]:
-        count = len(heights)
-        powers = np.empty((3, self._pieces, *heights.shape[1:]))
+        lit = lit_terms(heights)
+        pairs = [(piece, pair) for piece, pair in enumerate(self._pairs, len(heights)) if set(pair) <= set(lit)]
+        apart = [(row, *pair) for row, pair in enumerate(pairs, len(lit)) if pair[0] in self._given_back]
+        pieces = [*lit, *(piece for piece, _ in pairs), *(self._given_back[piece] for _, piece, _ in apart)]
+        powers = np.empty((3, len(pieces), *heights.shape[1:]))
         level = powers[0]
-        np.minimum(heights, 1.0, out=level[:count])
-        for index, (left, right) in enumerate(self._pairs):
-            np.minimum(heights[left], heights[right], out=level[count + index])
-        overlaps = level[count : count + len(self._pairs)]
-        np.minimum(overlaps, np.minimum(self._tips, 1), out=overlaps)
-        for index, piece in enumerate(self._apart, count + len(self._pairs)):
-            left, right = self._pairs[piece - count]
-            np.minimum(level[piece], heights[left + 1 : right].max(axis=0), out=level[index])
+        for row, term in enumerate(lit):
+            np.minimum(heights[term], 1.0, out=level[row])
+        for row, (piece, (left, right)) in enumerate(pairs, len(lit)):
+            np.minimum(heights[left], heights[right], out=level[row])
+            np.minimum(level[row], self._tips[piece - len(heights)], out=level[row])
+        for row, (overlap, _, (left, right)) in enumerate(apart, len(lit) + len(pairs)):
+            np.minimum(level[overlap], heights[left + 1 : right].max(axis=0), out=level[row])
         np.multiply(level, level, out=powers[1])
         np.multiply(level, powers[1], out=powers[2])
-        sums = self._coefficients @ powers.reshape(-1, *heights.shape[1:]).transpose(1, 0, 2)
+        coefficients = self._coefficients[..., pieces].reshape(len(self._coefficients), 2, 3 * len(pieces))
+        sums = coefficients @ powers.reshape(3 * len(pieces), *heights.shape[1:]).transpose(1, 0, 2)
         return sums[:, 0], sums[:, 1]
 
 
@@ -87,9 +91,10 @@ class Polylines:
 
     def __call__(self, heights: Floats) -> tuple[Floats, Floats]:
         area, moment = np.zeros((2, *heights.shape[1:]))
+        lit = set(lit_terms(heights))
         for left, width, lines in self._cells:
             tallest = None
-            for term, first, last in lines:
+            for term, first, last in (line for line in lines if line[0] in lit):
                 clip = heights[term] if tallest is None else np.maximum(tallest, heights[term])
                 band = _clipped_line(clip, first, last)
                 if tallest is not None:
@@ -98,6 +103,44 @@ class Polylines:
                 moment += width * (left * band[0] + width * band[1])
                 tallest = clip
         return area, moment
+
+
+class Layers:
+    """Curves, from samples so fine that a row must not visit them all.
+
+    At a sample, the highest k terms and no others cover the heights from the next term's up to the k-th. All that
+    the same terms cover is filled up to the strongest of them, so its area and moment are tables of that one height.
+    """
+
+    depth = 8
+
+    def __init__(self, terms: Sequence[Term], places: Floats, widths: Floats, low: float) -> None:
+        degrees = np.array([term.degree(places) for term in terms]).reshape(len(terms), len(places))
+        order = np.argsort(-degrees, axis=0)
+        tops = np.take_along_axis(degrees, order, axis=0)
+        bottoms = np.concatenate([tops[1:], 0 * tops[:1]])
+        covers = np.cumsum(np.uint64(1) << order.astype(np.uint64), axis=0)
+        # One complex number carries the area and the moment.
+        weights = np.broadcast_to(widths * (1 + 1j * (places - low)), tops.shape)
+        is_open = bottoms < tops
+        covers, bottoms, tops, weights = (each[is_open] for each in (covers, bottoms, tops, weights))
+        self._tables = []
+        for cover in np.unique(covers).tolist():
+            own = covers == cover
+            levels = np.concatenate([bottoms[own], tops[own]])
+            rank = np.argsort(levels)
+            across = np.cumsum(np.concatenate([weights[own], -weights[own]])[rank])
+            sums = np.append(0, np.cumsum(np.diff(levels[rank]) * across[:-1]))
+            self._tables.append(({term for term in range(len(terms)) if cover >> term & 1}, levels[rank], across, sums))
+
+    def __call__(self, heights: Floats) -> tuple[Floats, Floats]:
+        total, lit = np.zeros(heights.shape[1:], complex), set(lit_terms(heights))
+        for cover, levels, across, sums in self._tables:
+            if cover & lit:
+                level = np.clip(heights[list(cover & lit)].max(axis=0), levels[0], levels[-1])
+                below = np.searchsorted(levels, level, side="right") - 1
+                total += sums[below] + (level - levels[below]) * across[below]
+        return total.real, total.imag
 
 
 def _line(term: Term, left: float, right: float) -> tuple[float, float]:

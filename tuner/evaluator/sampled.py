@@ -5,7 +5,9 @@ import numpy as np
 from fuzzyforge.tuner.arrays import Bools, Floats
 from fuzzyforge.tuner.model import Output, Sampling
 
-QUADRATURE_CELLS = 512
+QUADRATURE_CELLS = 768
+# A term clipped low rises to its clip in a sliver beside its foot, so cells shrink towards landmarks.
+SLIVERS = np.outer([-1, 1], np.geomspace(1e-6, 1e-2, 14)).ravel()
 # Samples this close to the greatest, relative to it, differ only by rounding.
 TIE = 1e-12
 # The same where terms are added up, so that slopes which cancel still give a plateau.
@@ -24,15 +26,14 @@ def stated_places(output: Output, sampling: Sampling) -> Floats:
     return places
 
 
-def sample_places(output: Output) -> tuple[Floats, Floats]:
+def sample_places(output: Output, cells: int = QUADRATURE_CELLS) -> tuple[Floats, Floats]:
     """Places and their weights: the stated sampling, or a quadrature where an integral has no closed form."""
     if output.sampling is not None:
         return stated_places(output, output.sampling), np.ones(output.sampling.count)
     low, high = output.range
-    landmarks = np.array([x for term in output.terms for x in term.landmarks])
-    # A term clipped low rises to its clip in a sliver beside its foot, so cells shrink towards landmarks.
-    slivers = output.span / QUADRATURE_CELLS * np.array([-1 / 4, -1 / 16, 0, 1 / 16, 1 / 4])
-    edges = np.concatenate([np.linspace(low, high, QUADRATURE_CELLS + 1), np.add.outer(landmarks, slivers).ravel()])
+    landmarks = np.unique([x for term in output.terms for x in term.landmarks])
+    beside = np.add.outer(landmarks, output.span * SLIVERS).ravel()
+    edges = np.concatenate([np.linspace(low, high, cells + 1), landmarks, beside])
     edges = np.unique(np.clip(edges, low, high))
     half = np.diff(edges) / 2
     gauss_points = (edges[:-1] + half)[:, None] + half[:, None] * np.array([-1, 1]) / np.sqrt(3)
@@ -43,8 +44,8 @@ def defuzzify(output: Output, shape: Floats, places: Floats, weights: Floats) ->
     """The value and the area, from a (sample, variant, row) shape."""
     flat = shape.reshape(len(places), -1)
     if output.defuzzifier == "centroid":
-        area, moment = np.array([weights, weights * (places - places[0])]) @ flat
-        value = places[0] + moment / area
+        area, moment = np.array([weights, weights * (places - output.range[0])]) @ flat
+        value = output.range[0] + moment / area
     elif output.defuzzifier == "bisector":
         assert output.sampling is not None
         value, area = _bisector(flat, places, output.sampling.placement)

@@ -86,7 +86,7 @@ class Strengths:
         strengths = firing.strengths
         if self._weights is not None:
             strengths = strengths * self._weights[firing.rules]
-        if np.any(threshold):
+        if np.any(threshold) and not strengths.min(initial=1) >= np.max(threshold):
             strengths = strengths * (strengths >= threshold)
         return Firing(firing.rules, strengths)
 

@@ -52,9 +52,14 @@ class WeightedOutput:
             activations = [Activation(every_term, self._conclusions.heights(firings, shape))]
         total, weight = np.zeros(shape), np.zeros(shape)
         for activation in activations:
-            strengths = activation.strengths * self._is_term[activation.terms]
-            total += (strengths * self._proposals(activation, columns)).sum(axis=0)
-            weight += strengths.sum(axis=0)
+            is_term, proposals = self._is_term[activation.terms], self._proposals(activation, columns)
+            if proposals.size == len(proposals):
+                sums = tuple(np.tensordot([proposals.ravel(), is_term.ravel()], activation.strengths, 1))
+            else:
+                strengths = activation.strengths if is_term.all() else activation.strengths * is_term
+                sums = (strengths * proposals).sum(axis=0), strengths.sum(axis=0)
+            total += sums[0]
+            weight += sums[1]
         return (total if self._output.defuzzifier == "weighted_sum" else total / weight), weight
 
     def _proposals(self, activation: Activation, columns: Sequence[Floats]) -> Numbers:
@@ -67,7 +72,8 @@ class WeightedOutput:
                 degrees = np.broadcast_to(factors[0], np.broadcast_shapes(factors[0].shape, (len(variants), 1)))
                 parts = np.split(degrees, len(variants), axis=1)
                 places = [term.inverse(part, *self._output.range) for term, part in zip(variants, parts, strict=True)]
-                values = np.where(activation.terms == index, np.concatenate(places, axis=1), values)
+                finite = np.clip(np.concatenate(places, axis=1), -1e305, 1e305)
+                values = np.where(activation.terms == index, finite, values)
         return values
 
 
