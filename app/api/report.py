@@ -101,7 +101,7 @@ def _costs(verified: Verified, seed: int, notes: list[str]) -> tuple[Profile, ..
 
 def _responses(verified: Verified, source: "PlantSource", seed: int, notes: list[str]) -> tuple["Response", ...]:
     from fuzzyforge.api.plant_compiled import CompiledLoop
-    from fuzzyforge.tuner.loop.law import float_law
+    from fuzzyforge.tuner.evaluator.law import float_law
     from fuzzyforge.tuner.loop.performance import Examination
     from fuzzyforge.tuner.loop.plant import Plant
     from fuzzyforge.tuner.loop.plant_file import read_plant

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fuzzyforge.cli.verdict import field_cells, verdict_lines
+from fuzzyforge.cli.verdict import interface_lines, verdict_lines
 from fuzzyforge.codegen.render import render_template
 from fuzzyforge.reporting.canvas import Chart, chart_style
 from fuzzyforge.reporting.difference import difference_charts
@@ -19,22 +19,19 @@ MAX_FINDINGS = 60
 def render_report(evidence: Evidence) -> str:
     """The compiled C of `evidence.verified` must still be open. The same evidence gives the same text."""
     plan, verdict = evidence.verified.plan, evidence.verified.verdict
-    controller, interface = plan.controller, plan.interface
+    controller = plan.controller
     with chart_style():
         charts = {
             section: [(each.caption, each.svg, each.is_wide) for each in group]
             for section, group in _charts(evidence).items()
         }
-    sides = (("in", interface.inputs), ("out", interface.outputs))
     return render_template(
         "report.html.j2",
         evidence=evidence,
         controller=controller,
-        plan=plan,
         charts=charts,
         headlines=[*evidence.headlines, *_headlines(evidence)],
-        fields=[[field.name, *field_cells(side, field)] for side, fields in sides for field in fields],
-        verdict_lines=verdict_lines(verdict),
+        code_lines=[*interface_lines(plan), f"Kernel: {plan.kernel.summary}", *verdict_lines(verdict)],
         rules=lay_out_rules(controller, evidence.unsupported),
         findings=evidence.findings[:MAX_FINDINGS],
         more_findings=len(evidence.findings[MAX_FINDINGS:]),

@@ -6,7 +6,7 @@ import pytest
 from random_controllers import random_controller, random_rows
 
 from fuzzyforge.tuner.evaluator import Evaluator, evaluate
-from fuzzyforge.tuner.findings import dead_rules, finding_lines, findings, opens_gap
+from fuzzyforge.tuner.findings import finding_lines, findings, opens_gap
 from fuzzyforge.tuner.model import And, Controller, Input, Is, Not, Or, Output, Rule, RuleBlock, Sampling, Term
 
 LEVELS = (Term("low", "constant", (0,)), Term("high", "constant", (10,)))
@@ -40,6 +40,10 @@ def controller(inputs, rules=None, outputs=(Y,), **block):
 
 def messages(subject, kind):
     return [finding.message for finding in findings(subject) if finding.kind == kind]
+
+
+def dead_rules(subject):
+    return [each.details["rules"][0] - 1 for each in findings(subject) if each.kind == "dead"]
 
 
 def test_a_full_table_on_strict_partitions_has_no_findings():
@@ -112,9 +116,7 @@ def test_each_output_has_its_own_gaps():
 def test_rules_with_one_condition_conflict_or_repeat():
     inputs = [variable("a", *THIRDS), variable("b", *THIRDS)]
     subject = controller(inputs, [*table(*inputs), rule({"b": "A", "a": "A"}, "high"), rule({"a": "B", "b": "B"})])
-    assert messages(subject, "conflict") == [
-        "rules 1 and 10 disagree: if a is A and b is A then y is low or y is high"
-    ]
+    assert messages(subject, "conflict") == ["rules 1 and 10 disagree: if a is A and b is A then y is low or y is high"]
     assert messages(subject, "duplicate") == ["rules 5 and 11 say the same: if a is B and b is B then y is low"]
 
 

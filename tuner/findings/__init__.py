@@ -3,11 +3,11 @@
 from fuzzyforge.tuner.findings.coverage import Coverage
 from fuzzyforge.tuner.findings.finding import Finding, finding_lines
 from fuzzyforge.tuner.findings.gaps import gap_findings, opens_gap
-from fuzzyforge.tuner.findings.rules import dead_rules, rule_findings
+from fuzzyforge.tuner.findings.rules import rule_findings
 from fuzzyforge.tuner.findings.survey import reach_findings, survey
 from fuzzyforge.tuner.model import Controller
 
-__all__ = ["Finding", "dead_rules", "finding_lines", "findings", "opens_gap"]
+__all__ = ["Finding", "finding_lines", "findings", "opens_gap"]
 
 
 def findings(controller: Controller) -> list[Finding]:

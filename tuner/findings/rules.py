@@ -23,11 +23,6 @@ def rule_findings(coverage: Coverage) -> Iterator[Finding]:
     yield from _unused(controller)
 
 
-def dead_rules(controller: Controller) -> list[int]:
-    """The places in `controller.rules` of the rules that never move an output."""
-    return list(_causes_of_death(Coverage(controller)))
-
-
 def _causes_of_death(coverage: Coverage) -> dict[int, str]:
     controller, driving = coverage.controller, set().union(*coverage.drivers)
     causes = {}
