@@ -57,7 +57,7 @@ class Evaluator:
         self._outputs: list[WeightedOutput | ExactOutput | SampledOutput] = []
         for index, output in enumerate(controller.outputs):
             # Tables for curves take too long to make for every variant.
-            is_tabled = index not in variants.outputs or all(term.corners for term in output.terms)
+            is_tabled = index not in variants.outputs or all(t.is_consequent or t.corners for t in output.terms)
             mamdani = ExactOutput if is_tabled and has_closed_form(controller, output) else SampledOutput
             stage = mamdani if output.kind == "mamdani" else WeightedOutput
             parameters = term_parameters(output, variants.outputs.get(index))
