@@ -117,4 +117,7 @@ def _responses(verified: Verified, source: "PlantSource", seed: int, notes: list
         times = f"{controller.loop.sample_time:g} s, and the plant's is {plant.sample_time:g} s"
         raise InputError(f"the controller's sample time is {times}")
     examination = Examination(plant, np.random.default_rng(seed))
-    return examination.responses({"C": lambda: CompiledLoop(verified), "float": lambda: float_law(controller)})
+    if broken := examination.performance("C", lambda: CompiledLoop(verified)).broken_limits:
+        notes.append(f"on this plant the C breaks {len(broken)} limits, the first of them: {broken[0]}")
+    examination.performance("float", lambda: float_law(controller))
+    return examination.responses()
