@@ -41,12 +41,12 @@ class LoopGenes:
         for name in ("filter_time", "setpoint_time"):
             bounds[name] = (-math.log1p(getattr(loop, name) / loop.sample_time), reach)
         bounds["setpoint_weight"] = (0.0, 1.0)
-        self._names, self.bounds = list(bounds), list(bounds.values())
+        self.names, self.bounds = list(bounds), list(bounds.values())
         self.start = np.append(np.zeros(len(bounds) - 1), loop.setpoint_weight)
         self.steps = np.append(np.full(len(bounds) - 1, 0.3), 0.2)
 
     def loop(self, genes: Floats, output_factors: Sequence[float] = ()) -> Loop:
-        loop, factor = self._loop, dict(zip(self._names, np.exp(genes).tolist(), strict=True))
+        loop, factor = self._loop, dict(zip(self.names, np.exp(genes).tolist(), strict=True))
 
         def scaled(value: float, *names: str, more: float = 1.0) -> float:
             total = math.prod(factor.get(name, 1.0) for name in names) * more
@@ -171,10 +171,15 @@ class Schedule(Table):
         self.start, self.steps = np.append(self.start[:kept], 0 * steps), np.append(self.steps[:kept], steps)
 
     def hints(self) -> Floats:
-        """A PID is tuned for the liveliest end of the range, so these keep its gain there and raise it elsewhere."""
-        tilts = np.array([0.25, -0.25, 0.6, -0.6, 1.1, -1.1])
+        """A PID is tuned for the liveliest end of the range, and holds the set-point back for the slowest.
+
+        So these keep its gain at one end and raise it elsewhere, and most of them let the set-point through sooner.
+        """
+        tilts, hastes = np.array([[0.4, 0.4], [0.8, 0.8], [1.2, 1.4], [1.0, 0.0]]).repeat(2, axis=0).T
         rows = np.tile(self.start, (len(tilts), 1))
-        rows[:, 0], rows[:, self._first_curve] = 0.8 * np.abs(tilts), tilts
+        rows[:, self._first_curve] = tilts * np.resize([1, -1], len(tilts))
+        rows[:, self._genes.names.index("gain")] = 0.8 * tilts
+        rows[:, self._genes.names.index("setpoint_time")] = -hastes
         return rows
 
     def _decoded(self, population: Floats) -> tuple[list[Loop], Floats]:

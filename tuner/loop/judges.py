@@ -39,7 +39,7 @@ class PlantJudge:
         self.simulator = Simulator(plant, scenarios)
         # Candidates in a task. It never depends on the workers, so neither does any rounding.
         lanes = self.simulator.samples * len(scenarios)
-        self.batch = max(BATCH_SAMPLES // lanes, 1) if plant.dynamics.takes_arrays else 4
+        self.batch = max(BATCH_SAMPLES // lanes, 1) if plant.dynamics.takes_arrays else 8
 
     def scores(self, stepper: Stepper, candidates: int = 1, *, strict: bool = False) -> Scores:
         return score(self.simulator, self.simulator.run(stepper, candidates, strict=strict))

@@ -78,8 +78,7 @@ def _usual_effort(plant: Plant | OwnCost, wishes: Wishes) -> Effort:
     """One search's budget. It counts evaluations, not time, so that the result does not depend on the machine."""
     population, generations = 12, 8.0
     if isinstance(plant, Plant):
-        if plant.dynamics.takes_arrays:
-            population, generations = 32, 16.0
+        population, generations = (32, 16.0) if plant.dynamics.takes_arrays else (16, 10.0)
         size = plant.samples(plant.duration) * max(len(plant.scenarios) + 40, 45) / 45
         generations *= max(min(USUAL_SAMPLES / size, 1), 0.4)
     # The searches are short and start near a good place, so the swarm is a greedy one.
