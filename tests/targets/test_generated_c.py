@@ -85,10 +85,10 @@ def test_every_chip_gives_the_hosts_bits_with_no_static_ram(kernels, target):
 
 def test_cppcheck_finds_only_the_documented_misra_deviations(kernels):
     require_tool("cppcheck")
-    documented = re.findall(r"^\| (\d+\.\d+) ", (ROOT / "docs/firmware.md").read_text("utf-8"), re.M)
+    documented = re.findall(r"^\| (\d+\.\d+)(?: in `(.+?)`)? \|", (ROOT / "docs/firmware.md").read_text("utf-8"), re.M)
     options = ["--quiet", "--std=c99", "--platform=unix32", "--enable=warning,style,performance,portability"]
     options += ["--addon=misra", "--template={id} {file}:{line} {message}"]
-    options += [f"--suppress=misra-c2012-{rule}" for rule in documented]
+    options += [f"--suppress=misra-c2012-{rule}:{file or '*'}" for rule, file in documented]
     for plan, folder in kernels:
         name = plan.interface.name
         done = run_tool("cppcheck", *options, f"-D{name.upper()}_REAL_UNITS", f"{name}.c", cwd=folder)
