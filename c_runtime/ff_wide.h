@@ -127,17 +127,24 @@ FF_TINY void ff_wide_start(volatile ff_sums_t *sums)
     sums->exponent = 0u;
 }
 
+/* Rounded in two parts, so that a balance which is level stays level. */
+FF_CALLED void ff_wide_raise(ff_sums_t *sums, uint16_t needed)
+{
+    const uint16_t rise = (needed > sums->exponent) ? (uint16_t)(needed - sums->exponent) : (uint16_t)1u;
+    sums->exponent = (uint16_t)(sums->exponent + rise);
+    if (sums->weight != 0u) {
+        sums->weight = ff_wide_shift_down(sums->weight - sums->moment, rise);
+        sums->moment = ff_wide_shift_down(sums->moment, rise);
+        sums->weight += sums->moment;
+    }
+}
+
 /* Adds to the weight, and gives what it added in the sums' own units. */
 FF_TINY ff_dword_t ff_wide_add_weight(ff_sums_t *sums, ff_number_t weight)
 {
     const uint16_t needed = (uint16_t)(ff_wide_exponent(weight) + (FF_WORD_BITS / 2u));
     if ((needed > sums->exponent) || (ff_wide_high(sums->weight) >= (FF_WORD_TOP / 2u))) {
-        const uint16_t rise = (needed > sums->exponent) ? (uint16_t)(needed - sums->exponent) : (uint16_t)1u;
-        /* Rounded in two parts, so that a balance which is level stays level. */
-        sums->weight = ff_wide_shift_down(sums->weight - sums->moment, rise);
-        sums->moment = ff_wide_shift_down(sums->moment, rise);
-        sums->weight += sums->moment;
-        sums->exponent = (uint16_t)(sums->exponent + rise);
+        ff_wide_raise(sums, needed);
     }
     const ff_dword_t share = ff_wide_fixed(weight, sums->exponent);
     sums->weight += share;

@@ -18,11 +18,12 @@ typedef struct {
 /* Weighs what is below a level, of a stack that has so many steps and a last row of no width. */
 FF_CALLED void ff_wide_fill_steps(ff_sums_t *sums, const ff_step_t stack[], uint16_t steps, ff_number_t level)
 {
-    const ff_step_t *step = stack;
-    for (uint16_t left = steps; left > 0u; left >>= 1u) {
-        const ff_step_t *higher = &step[(uint16_t)(left + 1u) >> 1u];
-        if (level >= FF_READ_DWORD(&higher->level)) {
-            step = higher;
+    const ff_step_t *step = &stack[steps];
+    if (level < FF_READ_DWORD(&step->level)) {
+        step = stack;
+        for (uint16_t left = steps; left > 0u; left >>= 1u) {
+            const ff_step_t *higher = &step[(uint16_t)(left + 1u) >> 1u];
+            step = (level >= FF_READ_DWORD(&higher->level)) ? higher : step;
         }
     }
     if (step != stack) {
