@@ -1,6 +1,6 @@
 # Sourced by ./run, ./test and .ci/run, with $root set to the checkout.
 
-# Makes .venv hold the checkout and the given extras. It installs again only when pyproject.toml has changed.
+# Makes .venv hold the checkout and the given extra, if any. It installs again only when pyproject.toml has changed.
 prepare_venv() {
     venv=$root/.venv
     stamp=$venv/installed-$1.toml
@@ -10,7 +10,7 @@ prepare_venv() {
         python=$(find_python)
         "$python" -m venv "$venv" >&2
     fi
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable "$root[$1]" >&2
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable "$root${1:+[$1]}" >&2
     cp "$root/pyproject.toml" "$stamp"
 }
 
