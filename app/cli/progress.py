@@ -34,4 +34,4 @@ def progress_bar() -> Iterator[Watcher]:
 
 
 def _status(progress: Progress) -> str:
-    return f"{progress.stage}: best {progress.label} {progress.best:.4g}"
+    return f"{progress.stage}: the best candidate's {progress.label} is {progress.best:.4g}"

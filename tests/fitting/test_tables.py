@@ -194,6 +194,28 @@ def test_a_log_from_a_feedback_loop_gets_a_warning_and_its_last_rows_are_held_ou
     assert "the last 120 rows" in done.stdout
 
 
+def test_a_few_wild_rows_do_not_hide_a_log():
+    table = operator_log(0)
+    table["temp"][[100, 300, 500]] = -999
+    assert tune(table, effort=0).looks_like_feedback
+
+
+def test_retuning_keeps_the_constraints_that_the_file_records(tmp_path):
+    tune(table_of(hill), output=tmp_path / "t.toml", monotone={"b": "falling"}, terms=4)
+    result = tune(table_of(hill, seed=1), start=tmp_path / "t.toml")
+    rows = probes(result.controller)
+    assert (outputs(result.controller, rows + np.array([0, 0.03])) - outputs(result.controller, rows)).max() < 1e-9
+    assert "monotone" in result.notes[-1]
+
+
+def test_many_inputs_that_all_matter_do_not_crowd_out_their_interaction():
+    def all_matter(*x):
+        return np.sin(2 * np.array(x)).sum(axis=0) + x[0] * x[5]
+
+    # Without the product the error is 1/3.
+    assert true_error(tune(table_of(all_matter, 12, 1500, 0.05)).controller, all_matter) < 0.08
+
+
 def test_shuffled_sorted_and_swept_tables_do_not_look_like_logs():
     table, order = operator_log(1), np.random.default_rng(0).permutation(600)
     a, b = np.mgrid[0:1:20j, 0:1:20j].reshape(2, -1)
@@ -260,7 +282,7 @@ def test_ctrl_c_writes_the_best_controller_so_far(tmp_path, kind):
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=restore
     ) as child:
-        next(line for line in child.stderr if "triangles: best RMSE" in line)
+        next(line for line in child.stderr if "triangles: the best" in line)
         child.send_signal(signal.SIGINT)
         result = json.loads(child.communicate()[0])
     assert (child.returncode, result["interrupted"]) == (0, True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from fuzzyforge.tuner.errors import InputError
@@ -21,6 +22,11 @@ class Constraints:
     # Each names inputs and outputs with their values. It holds whatever the inputs that it leaves out are.
     pins: Sequence[Mapping[str, float]] = ()
 
+    def __post_init__(self) -> None:
+        is_table = all(isinstance(each, Mapping) for each in (self.monotone or {}, *self.pins))
+        if not is_table or not all(isinstance(value, Real) for pin in self.pins for value in pin.values()):
+            raise InputError('monotone is like {"temp": "rising"}, and pins is a list like [{"error": 0, "duty": 0}]')
+
     def __bool__(self) -> bool:
         return bool(self.monotone or self.odd or self.pins)
 
@@ -28,7 +34,7 @@ class Constraints:
         keys = [each.name for each in inputs] + [f"{out.name}:{each.name}" for out in outputs for each in inputs]
         for key, direction in (self.monotone or {}).items():
             require_choice("a monotone input", key, keys if ":" in key else keys[: len(inputs)])
-            require_choice(f'the direction of "{key}"', direction, DIRECTIONS)
+            require_choice(f'the direction of "{key}"', str(direction), DIRECTIONS)
         ranges = {variable.name: variable.range for variable in (*inputs, *outputs)}
         for pin in self.pins:
             for name, value in pin.items():

@@ -11,6 +11,8 @@ from threadpoolctl import threadpool_limits
 from fuzzyforge.tuner.arrays import Bools, Floats
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.fitting.assessment import Direction, directions, errors, linear_outputs, unsupported_rules
+from fuzzyforge.tuner.fitting.constraints import Constraints
+from fuzzyforge.tuner.fitting.encoding import Encoding
 from fuzzyforge.tuner.fitting.first_guess import first_guess, needs_constants
 from fuzzyforge.tuner.fitting.frame import Frame
 from fuzzyforge.tuner.fitting.progress import Watcher
@@ -68,6 +70,9 @@ def fit(
     watcher: Watcher | None = None,
     tracer: Callable[[GenerationTable], object] | None = None,
 ) -> Fit:
+    notes: list[str] = []
+    if isinstance(subject, Controller):
+        settings = replace(settings, constraints=_inherited(subject, settings.constraints, notes))
     is_logged = is_log(rows)
     holdout = _holdout(settings.holdout, len(rows), is_logged) if validation is None else "none"
     held = held_out(rows, holdout, settings.seed)
@@ -104,8 +109,27 @@ def fit(
             directions=directions(fitted.final, rows),
             looks_like_feedback=is_logged and not has_direction and not is_forecast(rows),
             interrupted=run.interrupted,
-            notes=(*_range_notes(fitted.final, rows, settings), *run.notes),
+            notes=(*_range_notes(fitted.final, rows, settings), *run.notes, *notes),
         )
+
+
+def _inherited(given: Controller, stated: Constraints, notes: list[str]) -> Constraints:
+    """Retuning keeps the constraints that the controller was tuned under, unless others of their kind are stated."""
+    kept = {
+        key: given.tuning[key]
+        for key in ("monotone", "odd", "pins")
+        if given.tuning.get(key) and not getattr(stated, key)
+    }
+    if not kept:
+        return stated
+    whence = f"the controller's [tuning] table, which has {' and '.join(kept)}; delete a line there to lift it"
+    try:
+        constraints = replace(stated, **kept)
+        Encoding(with_fixed_scales(given), constraints, solved=True)
+    except (InputError, TypeError) as error:
+        raise InputError(f"{error}. Constraints come from {whence}") from None
+    notes.append(f"kept the constraints in {whence}")
+    return constraints
 
 
 def _holdout(wish: str, rows: int, is_logged: bool) -> str:

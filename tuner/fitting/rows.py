@@ -43,8 +43,9 @@ class Rows:
 
 
 def persistence(series: Floats) -> float:
-    """The correlation of each value with the next."""
-    centred = series - series.mean()
+    """The correlation of each value with the next. A few wild values do not count."""
+    calm = np.clip(series, *np.quantile(series, [0.02, 0.98]))
+    centred = calm - calm.mean()
     return float(centred[1:] @ centred[:-1] / (centred @ centred or 1))
 
 

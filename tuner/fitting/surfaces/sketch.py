@@ -139,6 +139,13 @@ class Sketch:
             path.append(max(steps, key=lambda step: self._gain_per_byte(last, step)))
         return min(path, key=self.score, default=None)
 
+    def curved(self, layout: Layout) -> Layout | None:
+        """The like with linear consequents, which growth by single steps rarely reaches."""
+        counts = tuple(
+            max((count + 2) // 2, least) for count, (least, _) in zip(layout.counts, self.limits.counts, strict=True)
+        )
+        return self.squeezed(Layout(counts, layout.tables, layout.inputs))
+
     def _gain_per_byte(self, smaller: Layout, larger: Layout) -> float:
         gain = math.exp(2 * self.error(smaller)) - math.exp(2 * self.error(larger))
         return gain / max(larger.cost(self.limits.outputs) - smaller.cost(self.limits.outputs), 1)

@@ -21,6 +21,8 @@ MOST_FEATURES = 640
 MOST_PRODUCTS = 2e11
 REWEIGHTING_WORK = 1e6
 PASSES = (3, 60)
+# Reining in for the sake of the fast C may raise the error by this factor.
+BEARABLE = 2.5
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ class Solver:
         return surface, self._controller(surface, rows, moments, passes)
 
     def _controller(self, surface: Surface, rows: Scaled, moments: Moments, passes: int) -> Controller:
-        surface = surface.reined(moments, self.assembly.strain_limits)
+        reined, _ = surface.reined(moments, self.assembly.strain_limits)
+        before, after = (moments.squared_errors(each.coefficients(moments)) for each in (surface, reined))
+        surface = reined if (after <= BEARABLE**2 * before).all() else surface
         coefficients = [self._coefficients(surface, rows, moments, each, passes) for each in range(moments.outputs)]
         return self.assembly.controller(surface, np.array(coefficients))
 

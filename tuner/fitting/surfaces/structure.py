@@ -22,8 +22,6 @@ BATCH = 4
 GUESS_WORK = 40
 # In standard errors.
 CLEARLY = 2.5
-# The share of error that it costs to rein a strain in by a share.
-STRAIN_PRICE = 0.4
 # The evidence that an input must bring. Of a dozen inputs that are pure noise, one will seem to bring a little.
 INPUT_PRICE = 3.0
 
@@ -151,9 +149,10 @@ class StructureSearch:
         leader = None
         for trial in sorted(trials, key=lambda each: each.score):
             if (score := trial.score + INPUT_PRICE * len(trial.surface.layout.used)) < to_beat:
-                self.work += 1000 + len(trial.surface.features) ** 3 / 25_000
-                excess = np.maximum(np.log(trial.surface.strains(trial.moments) / self._strain_limits + 1e-9), 0).sum()
-                if (score := score + STRAIN_PRICE * trial.moments.rows * excess) < to_beat:
+                surface, moments = trial.surface, trial.moments
+                reined, attempts = surface.reined(moments, self._strain_limits)
+                self.work += attempts * moments.outputs * (1000 + len(surface.features) ** 3 / 25_000)
+                if (score := score + max(reined.surprise(moments) - surface.surprise(moments), 0)) < to_beat:
                     leader, to_beat = replace(trial, score=score), score
         return leader
 
@@ -162,6 +161,8 @@ class StructureSearch:
         sketch = Sketch(rich.surface.features.orders, self._energies(rich), limits)
         widths = range(1, min(len(self._spacings), MOST_TABLE_INPUTS) + 1)
         seen = dict.fromkeys(filter(None, map(sketch.grown, widths)))
+        if limits.may_curve:
+            seen |= dict.fromkeys(filter(None, (sketch.curved(each) for each in list(seen)[-3:])))
         began, ranking, warps = self.work, rich.surface.ranking, rich.surface.warps
         firsts = self.trials([self.surface(each, ranking, warps) for each in seen])
         firsts.sort(key=lambda trial: trial.score)
@@ -180,4 +181,4 @@ class StructureSearch:
                     best = self._leader([self.smoothed(best, 1)], best.score) or best
                 self._on_better(best)
                 steps = sketch.neighbours(best.surface.layout)
-        return self.smoothed(best, 2).surface
+        return (self._leader([self.smoothed(best, 2)], best.score) or best).surface

@@ -109,6 +109,8 @@ class SugenoFit:
 
     def _keep(self, trial: Trial) -> None:
         self._best = trial.surface
+        if self._settings.kind not in (None, "sugeno"):
+            return
         done = 0.45 * min(self._search.work / max(STRUCTURE_WORK * self._effort, 1), 1)
         self._run.report("structure", done, float(self._errors(trial.surface, trial.moments)[0]))
 

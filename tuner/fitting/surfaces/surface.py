@@ -12,7 +12,7 @@ from fuzzyforge.tuner.arrays import Floats, Ints
 from fuzzyforge.tuner.fitting.surfaces.layout import Layout
 from fuzzyforge.tuner.fitting.surfaces.smoothing import Moments, Smoothing, Traits
 from fuzzyforge.tuner.fitting.surfaces.spacing import Spacing
-from fuzzyforge.tuner.fitting.surfaces.waves import TREND, Features, input_sets
+from fuzzyforge.tuner.fitting.surfaces.waves import TREND, Features, distinct, input_sets
 
 POOL = 5000
 HIGHEST_WAVE = 63
@@ -21,8 +21,7 @@ BLOCK_ROWS = 32_768
 FEWEST_FEATURES = 24
 # A feature whose prior variance is below this share of what the rows can resolve is left out.
 NEGLIGIBLE = 0.02
-# Reining in may raise the error by this factor.
-BEARABLE = 1.3
+MOST_REININGS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +54,16 @@ class Ranking:
     @cached_property
     def pool(self) -> tuple[Ints, Floats]:
         """(feature, input) orders and (output, feature) log variances."""
-        orders = np.vstack([self._likely(smoothing) for smoothing in self.smoothings])
-        if len(self.smoothings) > 1:
-            orders = np.unique(orders, axis=0)
+        proven = np.array(sorted(set().union(*(each.proven for each in self.smoothings))), np.int64).reshape(
+            -1, self.inputs
+        )
+        orders = np.vstack([proven, *map(self._likely, self.smoothings)])
+        orders = orders[np.sort(distinct(orders)[0])]
         if self.odd:
             orders = orders[orders.sum(axis=1) % 2 == 1]
-        traits = Traits(orders)
-        logs = np.array([smoothing.log_variances(traits) for smoothing in self.smoothings])
-        ranks = np.argsort(-logs.max(axis=0), kind="stable")
+        logs, promise = np.stack([smoothing.outlook(orders) for smoothing in self.smoothings], axis=1)
+        promise[:, : len(proven)] = np.inf
+        ranks = np.argsort(-promise.max(axis=0), kind="stable")
         return orders[ranks], logs[:, ranks]
 
     def _likely(self, smoothing: Smoothing) -> Ints:
@@ -70,7 +71,7 @@ class Ranking:
         waves = np.arange(1, HIGHEST_WAVE + 1)
         unit = np.eye(self.inputs, dtype=np.int64)
         singles = (unit[:, None] * waves[:, None]).reshape(-1, self.inputs)
-        gains = smoothing.as_factors(Traits(singles)).reshape(self.inputs, -1)
+        gains = smoothing.as_factors().outlook(singles)[1].reshape(self.inputs, -1)
         orders, scores = np.zeros((1, self.inputs), np.int64), np.zeros(1)
         for axis, gain in enumerate(gains):
             grown = (scores[:, None] + np.append(0, gain[:24])).ravel()
@@ -87,8 +88,8 @@ class Ranking:
         fits = np.logical_or.reduce([(self._sets & ~table) == 0 for table in layout.tables])
         chosen = np.flatnonzero(fits)
         chosen = chosen[(orders[chosen] < [layout.nodes(axis) for axis in range(self.inputs)]).all(axis=1)][:most]
-        needed = np.count_nonzero(logs[:, chosen].max(axis=0) > math.log(NEGLIGIBLE / rows))
-        chosen = chosen[: max(needed, FEWEST_FEATURES)]
+        is_needed = logs[:, chosen].max(axis=0) > math.log(NEGLIGIBLE / rows)
+        chosen = chosen[is_needed | (np.arange(len(chosen)) < FEWEST_FEATURES)]
         return Features(layout, orders[chosen]), logs[:, chosen]
 
 
@@ -148,23 +149,22 @@ class Surface:
         misses: Floats = (rows.targets - self.coefficients(moments) @ design) / np.maximum(1 - leverages, 1e-9)
         return misses
 
-    def strains(self, moments: Moments) -> Floats:
-        return np.array([self.features.strain(each, self.peaks) for each in self.coefficients(moments)])
-
-    def reined(self, moments: Moments, limits: Floats) -> "Surface":
-        """With the tables drawn towards their mean until their strains are within limits, if the fit can bear it.
+    def reined(self, moments: Moments, limits: Floats) -> tuple["Surface", int]:
+        """With the tables drawn towards their mean until their strains are within limits, and the fits that it took.
 
         The first values to give way are those that no row holds in place.
         """
-        surface, bearable = self, moments.squared_errors(self.coefficients(moments)) * BEARABLE**2
-        pulls = np.zeros(len(limits))
-        while (is_over := surface.strains(moments) > limits).any():
-            pulls = np.where(is_over, np.maximum(2 * pulls, bearable * 8), pulls)
+        surface, pulls = self, np.zeros(len(limits))
+        for attempt in range(1, MOST_REININGS):
+            coefficients = surface.coefficients(moments)
+            excess = np.array([self.features.strain(each, self.peaks) for each in coefficients]) / limits
+            if (excess <= 1).all():
+                break
+            stronger = np.maximum(pulls, 5 * moments.squared_errors(coefficients)) * np.clip(excess**4, 2, 10)
+            pulls = np.where(excess > 1, stronger, pulls)
             logs = -np.log(np.exp(-self.log_variances) + pulls[:, None] * self.features.orders.any(axis=1))
             surface = replace(self, log_variances=logs)
-            if (moments.squared_errors(surface.coefficients(moments)) > bearable).any():
-                return self
-        return surface
+        return surface, attempt
 
     def smoothed(self, moments: Moments, steps: int) -> "Surface":
         """With the penalty's strengths chosen anew, on the same features."""

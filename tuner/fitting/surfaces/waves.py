@@ -47,6 +47,12 @@ def input_sets(orders: Ints) -> Ints:
     return sets
 
 
+def distinct(orders: Ints) -> tuple[Ints, Ints]:
+    """Where each distinct row first stands, and which of those each row is. As bytes they sort far faster."""
+    keys = np.ascontiguousarray(orders, np.int8).view(f"V{orders.shape[1]}").ravel()
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
 class Features:
     """`orders` is (feature, input): the wave along each input."""
 
@@ -57,8 +63,7 @@ class Features:
         self._halves: list[tuple[Features, Ints]] = []
         if len(self._axes) > 1:
             for half in (self._axes[: len(self._axes) // 2], self._axes[len(self._axes) // 2 :]):
-                keys = np.ascontiguousarray(orders[:, half], np.int8).view(f"V{len(half)}").ravel()
-                _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+                firsts, places = distinct(orders[:, half])
                 self._halves.append((Features(layout, orders[firsts], half), places))
 
     def __len__(self) -> int:
