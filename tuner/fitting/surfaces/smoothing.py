@@ -33,6 +33,8 @@ EXPECTED = {
 NOISE_FLOOR = 1e-4
 # Of the output's own. Large features that cancel on the rows would swing wildly where there are none.
 LARGEST_VARIANCE = 0.1
+# In units of the noise, and on top of that, or the limit would flatten a noisy table's honest slopes.
+NOISY_VARIANCE = 30.0
 TRUSTED_WAVE = 3
 FADING = 3.0
 # In standard errors.
@@ -161,7 +163,7 @@ class Smoothing:
         whole, effects = traits.table, self.effects(traits)
         means, deviations = np.array([EXPECTED[kind] for kind, _ in traits.names]).T
         noise = moments.factor(output, self.log_variances(traits))[-1, -1] ** 2 / moments.rows
-        ceiling = float(np.log(LARGEST_VARIANCE / noise))
+        ceiling = float(np.log(LARGEST_VARIANCE / noise + NOISY_VARIANCE))
 
         def judged(effects: Floats) -> tuple[float, Floats]:
             logs = traits.log_variances(effects, ceiling)

@@ -154,9 +154,9 @@ class Surface:
 
         The first values to give way are those that no row holds in place.
         """
-        surface, pulls = self, np.zeros(len(limits))
-        for attempt in range(1, MOST_REININGS):
-            coefficients = surface.coefficients(moments)
+        surface, pulls, attempts = self, np.zeros(len(limits)), 0
+        while attempts < MOST_REININGS:
+            coefficients, attempts = surface.coefficients(moments), attempts + 1
             excess = np.array([self.features.strain(each, self.peaks) for each in coefficients]) / limits
             if (excess <= 1).all():
                 break
@@ -164,7 +164,7 @@ class Surface:
             pulls = np.where(excess > 1, stronger, pulls)
             logs = -np.log(np.exp(-self.log_variances) + pulls[:, None] * self.features.orders.any(axis=1))
             surface = replace(self, log_variances=logs)
-        return surface, attempt
+        return surface, attempts
 
     def smoothed(self, moments: Moments, steps: int) -> "Surface":
         """With the penalty's strengths chosen anew, on the same features."""
