@@ -11,13 +11,13 @@
 
 /* temperature: a run from each knot to the next, in counts above 102. */
 static const ff_run_t cooler_temperature_runs[2] FF_FLASH = {
-    { 92u, 178u, 46557622u }, /* cool to warm */
-    { 205u, 0u, 38093128u }, /* warm to hot */
+    { 92u, 178u, 46557265u }, /* cool to warm */
+    { 205u, 0u, 38092836u }, /* warm to hot */
 };
 
 /* load: a run from each knot to the next, in counts above 0. */
 static const ff_run_t cooler_load_runs[1] FF_FLASH = {
-    { 1023u, 0u, 4198403u }, /* light to heavy */
+    { 1023u, 0u, 4198371u }, /* light to heavy */
 };
 
 /* duty at the knots, in 1/128 counts above 0.
@@ -48,22 +48,22 @@ uint8_t cooler_eval(const cooler_in_t *in, cooler_out_t *out)
     count = (uint16_t)((uint16_t)in->temperature - (uint16_t)102);
     if (count > 205u) {
         flags = COOLER_CLAMPED;
-        count = (count > 32665u) ? 0u : 205u;
+        count = (count > 32665u) ? (ff_word_t)0u : (ff_word_t)205u;
     }
-    at_temperature = ff_locate(cooler_temperature_runs, 0u, count);
+    at_temperature = ff_locate(0u, count, cooler_temperature_runs);
 
     count = (uint16_t)((uint16_t)in->load - (uint16_t)0);
     if (count > 1023u) {
         flags = COOLER_CLAMPED;
-        count = (count > 32767u) ? 0u : 1023u;
+        count = (count > 32767u) ? (ff_word_t)0u : (ff_word_t)1023u;
     }
-    at_load = ff_locate(cooler_load_runs, 0u, count);
+    at_load = ff_locate(0u, count, cooler_load_runs);
 
     /* duty: a blend stays between its knots, so at most 32704. */
     knot = &cooler_duty_knots[(at_temperature.knot * 2u) + at_load.knot];
     value = ff_blend_square(&knot[0], 2u, at_temperature.share, at_load.share);
     value >>= 7;
-    out->duty = (int16_t)((int32_t)value + 0);
+    out->duty = (int16_t)((int32_t)value);
 
     return flags;
 }

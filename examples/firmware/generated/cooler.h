@@ -67,9 +67,9 @@ uint8_t cooler_eval(const cooler_in_t *in, cooler_out_t *out);
 #define COOLER_OUT_DUTY_COUNTS(real) \
     ((int16_t)COOLER_NEAREST(((real) - COOLER_OUT_DUTY_OFFSET) / COOLER_OUT_DUTY_SCALE, -32768.0, 32767.0))
 
-#define COOLER_FLOOR(x) (((x) < (double)(int32_t)(x)) ? ((int32_t)(x) - 1) : (int32_t)(x))
-#define COOLER_NEAREST(x, least, most) \
-    (((x) >= (most)) ? (int32_t)(most) : (((x) > (least)) ? COOLER_FLOOR((x) + 0.5) : (int32_t)(least)))
+/* A cast cuts towards zero, so a negative number with a fraction first moves down by one. */
+#define COOLER_DOWNWARDS(x) (((x) < (double)(int32_t)(x)) ? ((x) - 1.0) : (x))
+#define COOLER_NEAREST(x, least, most) (((x) >= (most)) ? (most) : (((x) > (least)) ? COOLER_DOWNWARDS((x) + 0.5) : (least)))
 
 /* Pass counts that you have computed through these. A cast would wrap, and a large error would change its sign. */
 static inline int16_t cooler_in_temperature_saturate(int32_t counts)
@@ -82,7 +82,7 @@ static inline int16_t cooler_in_load_saturate(int32_t counts)
     return (int16_t)((counts < -32768L) ? -32768L : ((counts > 32767L) ? 32767L : counts));
 }
 
-/* Define this before including the header to work in real units at run time. */
+/* Define this before including the header, to work in real units at run time. */
 #ifdef COOLER_REAL_UNITS
 
 /* Not-a-number becomes the least count, which is flagged unless it is inside the range. */

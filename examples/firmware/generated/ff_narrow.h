@@ -56,6 +56,18 @@ FF_INLINE ff_word_t ff_min(ff_word_t a, ff_word_t b)
     return (a < b) ? a : b;
 }
 
+/* base + product / 65536, rounded to nearest. Only the low 16 bits count. */
+FF_INLINE ff_word_t ff_add_high(ff_word_t base, uint32_t product)
+{
+#ifdef FF_ARMV6M_ASSEMBLY
+    uint32_t result = product;
+    __asm__(".syntax unified \n lsrs %0, %0, #16 \n adcs %0, %1" : "+&l"(result) : "l"(base) : "cc");
+    return result;
+#else
+    return base + (ff_word_t)((product + 0x8000u) >> 16);
+#endif
+}
+
 /* sum + a * b, modulo 2^32 */
 FF_INLINE uint32_t ff_add_product(uint32_t sum, ff_word_t a, ff_word_t b)
 {
@@ -76,18 +88,18 @@ FF_INLINE uint32_t ff_add_product(uint32_t sum, ff_word_t a, ff_word_t b)
 }
 
 #ifdef FF_AVR_ASSEMBLY
-/* Adds all but the product of the high bytes of value * share to the result, and rounds. */
-#define FF_AVR_ADD_LOW_PRODUCTS                                                                            \
-    "mul %A[value], %A[share] \n mov %[low], r1 \n"                                                        \
-    "mul %A[value], %B[share] \n add %[low], r0 \n adc %A[result], r1 \n clr r1 \n adc %B[result], r1 \n"  \
-    "mul %B[value], %A[share] \n add %[low], r0 \n adc %A[result], r1 \n clr r1 \n adc %B[result], r1 \n"  \
-    "lsl %[low] \n adc %A[result], r1 \n adc %B[result], r1 \n"
+/* Adds all but the product of the high bytes of value * share to the result, and rounds. `low` is a spare register. */
+#define FF_AVR_ADD_LOW_PRODUCTS(low)                                                                       \
+    "mul %A[value], %A[share] \n mov " low ", r1 \n"                                                       \
+    "mul %A[value], %B[share] \n add " low ", r0 \n adc %A[result], r1 \n clr r1 \n adc %B[result], r1 \n" \
+    "mul %B[value], %A[share] \n add " low ", r0 \n adc %A[result], r1 \n clr r1 \n adc %B[result], r1 \n" \
+    "lsl " low " \n adc %A[result], r1 \n adc %B[result], r1 \n"
 
 /* Moves the result towards the value by a share, and spoils the value. */
-#define FF_AVR_BETWEEN                                                                                     \
+#define FF_AVR_BETWEEN(low)                                                                                \
     "sub %A[value], %A[result] \n sbc %B[value], %B[result] \n brcc 1f \n"                                 \
     "sub %A[result], %A[share] \n sbc %B[result], %B[share] \n"                                            \
-    "1: mul %B[value], %B[share] \n add %A[result], r0 \n adc %B[result], r1 \n" FF_AVR_ADD_LOW_PRODUCTS
+    "1: mul %B[value], %B[share] \n add %A[result], r0 \n adc %B[result], r1 \n" FF_AVR_ADD_LOW_PRODUCTS(low)
 #endif
 
 /* value * share, rounded to nearest */
@@ -96,7 +108,7 @@ FF_INLINE ff_word_t ff_share_of(ff_word_t value, ff_word_t share)
 #ifdef FF_AVR_ASSEMBLY
     ff_word_t result;
     uint8_t low;
-    __asm__("mul %B[value], %B[share] \n movw %A[result], r0 \n" FF_AVR_ADD_LOW_PRODUCTS
+    __asm__("mul %B[value], %B[share] \n movw %A[result], r0 \n" FF_AVR_ADD_LOW_PRODUCTS("%[low]")
             : [result] "=&r"(result), [low] "=&r"(low)
             : [value] "r"(value), [share] "r"(share));
     return result;
@@ -112,14 +124,12 @@ FF_INLINE ff_word_t ff_between(ff_word_t from, ff_word_t to, ff_word_t share)
     ff_word_t result = from;
     ff_word_t value = to;
     uint8_t low;
-    __asm__(FF_AVR_BETWEEN : [result] "+&r"(result), [value] "+&r"(value), [low] "=&r"(low) : [share] "r"(share));
+    __asm__(FF_AVR_BETWEEN("%[low]")
+            : [result] "+&r"(result), [value] "+&r"(value), [low] "=&r"(low)
+            : [share] "r"(share));
     return result;
-#elif defined(FF_ARMV6M_ASSEMBLY)
-    uint32_t result = ((uint32_t)to - from) * share;
-    __asm__(".syntax unified \n lsrs %0, %0, #16 \n adcs %0, %1" : "+&l"(result) : "l"(from) : "cc");
-    return (uint16_t)result;
 #else
-    return (ff_word_t)((((((uint32_t)to - from) * share) + 0x8000u) + ((uint32_t)from << 16)) >> 16);
+    return (uint16_t)ff_add_high(from, ((uint32_t)to - from) * share);
 #endif
 }
 
@@ -156,20 +166,21 @@ typedef struct {
 } ff_run_t;
 
 #ifdef FF_AVR_ASSEMBLY
-/* With Z at a run's base: its value, rounded down. */
+/* With Z at a run's base: its value, rounded to nearest. */
 #define FF_AVR_RUN_VALUE                                                                                   \
     "lpm %A[value], Z+ \n lpm %B[value], Z+ \n"                                                            \
     "lpm %[slope], Z+ \n mul %A[distance], %[slope] \n mov %[low], r1 \n mul %B[distance], %[slope] \n"    \
     "add %[low], r0 \n adc %A[value], r1 \n clr r1 \n adc %B[value], r1 \n"                                \
     "lpm %[slope], Z+ \n mul %A[distance], %[slope] \n"                                                    \
     "add %[low], r0 \n adc %A[value], r1 \n clr r1 \n adc %B[value], r1 \n"                                \
+    "lsl %[low] \n adc %A[value], r1 \n adc %B[value], r1 \n"                                              \
     "mul %B[distance], %[slope] \n add %A[value], r0 \n adc %B[value], r1 \n"                              \
     "lpm %[slope], Z+ \n mul %A[distance], %[slope] \n add %A[value], r0 \n adc %B[value], r1 \n"          \
     "mul %B[distance], %[slope] \n add %B[value], r0 \n"                                                   \
     "lpm %[slope], Z \n mul %A[distance], %[slope] \n add %B[value], r0 \n clr r1"
 #endif
 
-/* The run's value at a distance before its last count, rounded down. */
+/* The run's value at a distance before its last count, rounded to nearest. */
 FF_INLINE ff_word_t ff_run_value(const ff_run_t *run, ff_word_t distance)
 {
 #ifdef FF_AVR_ASSEMBLY
@@ -182,7 +193,7 @@ FF_INLINE ff_word_t ff_run_value(const ff_run_t *run, ff_word_t distance)
             : [distance] "r"(distance));
     return value;
 #else
-    return (uint16_t)(FF_READ_U16(&run->base) + (((uint32_t)distance * FF_READ_U32(&run->slope)) >> 16));
+    return (uint16_t)ff_add_high(FF_READ_U16(&run->base), (uint32_t)distance * FF_READ_U32(&run->slope));
 #endif
 }
 
@@ -205,7 +216,7 @@ typedef struct {
 } ff_place_t;
 
 /* Finds the run that holds `count`, starting from one that does not lie past it. No slope is negative. */
-FF_SHARED ff_place_t ff_locate(const ff_run_t *runs, uint_fast8_t start, ff_word_t count)
+FF_SHARED ff_place_t ff_locate(uint_fast8_t start, ff_word_t count, const ff_run_t *runs)
 {
     ff_place_t place;
 #ifdef FF_AVR_ASSEMBLY
@@ -232,13 +243,14 @@ FF_SHARED ff_place_t ff_locate(const ff_run_t *runs, uint_fast8_t start, ff_word
             : [knot] "+&l"(place.knot), [distance] "=&l"(distance), [run] "+&l"(run)
             : [count] "l"(count)
             : "cc");
-    place.share = run->base + ((distance * run->slope) >> 16);
+    place.share = ff_add_high(run->base, distance * run->slope);
 #else
     const ff_run_t *run = &runs[start];
+    place.knot = start;
     while (FF_READ_U16(&run->last) < count) {
         run = &run[1];
+        place.knot++;
     }
-    place.knot = (uint_fast8_t)(run - runs);
     place.share = ff_run_value(run, FF_READ_U16(&run->last) - count);
 #endif
     return place;

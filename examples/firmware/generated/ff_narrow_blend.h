@@ -24,16 +24,15 @@ FF_SHARED ff_word_t ff_blend_square(const uint16_t *knot, ff_word_t stride, ff_w
 {
 #ifdef FF_AVR_ASSEMBLY
     const uint16_t *cursor = knot;
-    ff_word_t kept = (2u * stride) - 4u;
+    ff_word_t kept = (ff_word_t)&knot[stride];
     ff_word_t share = inner;
     ff_word_t result;
     ff_word_t value;
-    uint8_t low;
-    __asm__("rcall 2f \n add r30, %A[kept] \n adc r31, %B[kept] \n movw %[kept], %[result] \n"
+    __asm__("rcall 2f \n movw r30, %[kept] \n movw %[kept], %[result] \n"
             "rcall 2f \n movw %[value], %[kept] \n movw %[share], %[outer] \n rcall 3f \n rjmp 4f \n"
             "2: lpm %A[value], Z+ \n lpm %B[value], Z+ \n lpm %A[result], Z+ \n lpm %B[result], Z+ \n"
-            "3: " FF_AVR_BETWEEN "ret \n 4:"
-            : [result] "=&r"(result), [value] "=&r"(value), [low] "=&r"(low), [kept] "+&r"(kept),
+            "3: " FF_AVR_BETWEEN("r30") "ret \n 4:"
+            : [result] "=&r"(result), [value] "=&r"(value), [kept] "+&r"(kept),
               [share] "+&r"(share), "+&z"(cursor)
             : [outer] "r"(outer));
     return result;
@@ -45,8 +44,9 @@ FF_SHARED ff_word_t ff_blend_square(const uint16_t *knot, ff_word_t stride, ff_w
 /* 4 * share * (1 - share): how far a parabola through two knots stands out, relative to its middle. */
 FF_SHARED ff_word_t ff_bulge(ff_word_t share)
 {
-    const ff_word_t twice = 2u * ((share < 0x8000u) ? (0x7FFFu - share) : (share - 0x8000u));
-    return 0xFFFFu - ff_share_of(twice + 1u, twice + 1u);
+    const ff_word_t off_middle = (share < 0x8000u) ? (0x7FFFu - share) : (share - 0x8000u);
+    const ff_word_t twice = (2u * off_middle) + 1u;
+    return 0xFFFFu - ff_share_of(twice, twice);
 }
 
 FF_SHARED uint32_t ff_add_part(uint32_t sum, ff_word_t value, ff_word_t weight)
