@@ -41,7 +41,7 @@ def _ramp(x: Numbers, start: Numbers, end: Numbers) -> Numbers:
 
 def _points(x: Numbers, *flat: Numbers) -> Numbers:
     xs, ys = flat[0::2], flat[1::2]
-    degree = np.where(x < xs[0], ys[0], ys[-1])
+    degree: Numbers = np.where(x < xs[0], ys[0], ys[-1])
     for left, right, low, high in zip(xs, xs[1:], ys, ys[1:], strict=False):
         along = _ramp(x, left, right)
         degree = np.where((left < x) & (x < right), low * (1 - along) + high * along, degree)
