@@ -1,7 +1,7 @@
 """What one count of each field means: real = raw * scale + offset."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 from fuzzyforge.codegen.names import c_prefix, distinct_c_names
 from fuzzyforge.tuner.arrays import Floats, Ints, Numbers
 from fuzzyforge.tuner.errors import InputError
-from fuzzyforge.tuner.model import Controller, Input, Variable
+from fuzzyforge.tuner.evaluator import evaluate
+from fuzzyforge.tuner.model import Controller, Input, Output, Variable
 from fuzzyforge.tuner.model.reach import reach
 
 DEFAULT_TOLERANCE = 2e-4
@@ -18,6 +19,7 @@ SNAP = 1e-9
 C_LIMITS = {"int16_t": (-(2**15), 2**15 - 1), "uint16_t": (0, 2**16 - 1), "int32_t": (-(2**31), 2**31 - 1)}
 # One count is spare at each end, so that a reading past the range can be told from one on its edge.
 _LARGEST_COUNT = 2**15 - 2
+_REACH_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Field:
     # The input's breakpoints and valid bounds.
     marks: tuple[float, ...] = ()
     valid: tuple[float, float] | None = None
+    # The share of the span that the output is seen to take, since a reach is a bound and may be far too wide.
+    attained: float = 1.0
 
     @property
     def span(self) -> float:
@@ -84,7 +88,7 @@ class Field:
 
     def allowed_error(self, tolerance: float) -> float:
         """How far this output of the C may be from the float evaluator's, in real units."""
-        return tolerance * self.span + abs(self.scale) / 2
+        return tolerance * self.attained * self.span + abs(self.scale) / 2
 
     def as_json(self) -> dict[str, object]:
         keys = ("name", "c_name", "c_type", "scale", "offset", "raw_min", "raw_max")
@@ -106,10 +110,22 @@ def plan_interface(controller: Controller, name: str | None = None) -> Interface
         c_prefix(name or controller.name),
         tuple(plan_field(each, word, each.range) for each, word in zip(controller.inputs, input_names, strict=True)),
         tuple(
-            plan_field(each, word, reach(controller, each))
-            for each, word in zip(controller.outputs, output_names, strict=True)
+            _plan_output(controller, each, word) for each, word in zip(controller.outputs, output_names, strict=True)
         ),
     )
+
+
+def _plan_output(controller: Controller, output: Output, word: str) -> Field:
+    field = plan_field(output, word, reach(controller, output))
+    if field.span == output.span:
+        return field
+    random, columns = np.random.default_rng(0), []
+    for variable in controller.inputs:
+        marks = [*variable.range, *(x for term in variable.terms for x in term.landmarks)]
+        on_marks, anywhere = random.choice(marks, _REACH_ROWS), random.uniform(*variable.range, _REACH_ROWS)
+        columns.append(np.where(random.random(_REACH_ROWS) < 0.7, on_marks, anywhere).clip(*variable.range))
+    seen = evaluate(controller, np.column_stack(columns)).outputs[:, controller.outputs.index(output)]
+    return replace(field, attained=float(np.ptp([seen.min(), seen.max(), *output.range])) / field.span)
 
 
 def plan_field(variable: Variable, word: str, cover: tuple[float, float]) -> Field:

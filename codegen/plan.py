@@ -40,7 +40,7 @@ def plans(controller: Controller, name: str | None = None, tolerance: float = DE
         from fuzzyforge.codegen.loop import plan_loop
 
         loop = plan_loop(controller, interface)
-    for kernel in _kernels(controller, interface, tolerance):
+    for kernel in _kernels(controller, interface, tolerance * min(field.attained for field in interface.outputs)):
         yield Plan(controller, interface, tolerance, kernel, guard, loop)
 
 

@@ -71,7 +71,10 @@ def build(
     tuned = tune(table, start=given, name=name, **tuning)
     if not isinstance(tuned, Tuned) and not tuned.passed:
         raise LimitsBrokenError(tuned)
-    controller, found = tuned.controller, tuple(findings(tuned.controller))
+    controller = tuned.controller
+    # A range that the tuner rounded outwards from the table is not meant to be reached.
+    has_own_ranges = given is None and plant is None and not tuning.get("ranges")
+    found = tuple(each for each in findings(controller) if not (has_own_ranges and each.kind == "unreachable"))
     rows = Rows(tuned.rows.inputs, tuned.rows.targets) if isinstance(tuned, Tuned) else None
     with verified_files(controller, tolerance=tolerance, rows=rows) as verified:
         stem = verified.plan.interface.name

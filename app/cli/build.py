@@ -1,6 +1,7 @@
 """`fuzzyforge build`."""
 
 import argparse
+import sys
 
 from fuzzyforge.cli.console import print_json, print_notes
 from fuzzyforge.cli.generate import add_generating_arguments, generated_lines, generating_keywords
@@ -24,10 +25,11 @@ def run(arguments: argparse.Namespace) -> int:
     except LimitsBrokenError as error:
         print_notes(error.tuned.notes)
         if arguments.json:
-            print_json({"tuning": error.tuned.as_json(), "files": []})
+            print_json({"passed": False, "error": str(error), "tuning": error.tuned.as_json(), "files": []})
         else:
             print(*tuning_lines(error.tuned), sep="\n")
-        raise
+        print(error, file=sys.stderr)
+        return 1
     print_notes(result.notes)
     if arguments.json:
         print_json(result.as_json())

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from fuzzyforge.cli.console import print_json
 from fuzzyforge.tuner.errors import CheckFailedError, FuzzyforgeError
 
 COMMANDS = {
@@ -52,6 +53,13 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _failed(arguments: argparse.Namespace, message: str, code: int) -> int:
+    print(message, file=sys.stderr)
+    if arguments.json:
+        print_json({"passed": False, "error": message})
+    return code
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -63,15 +71,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return code
     except FuzzyforgeError as error:
-        print(error, file=sys.stderr)
-        return 1 if isinstance(error, CheckFailedError) else 2
+        return _failed(arguments, str(error), 1 if isinstance(error, CheckFailedError) else 2)
     except BrokenPipeError:
         # The reader has what it wanted. Without this, Python's last flush complains too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        print(f"{error.filename}: {error.strerror}" if error.filename else error, file=sys.stderr)
-        return 2
+        return _failed(arguments, f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130

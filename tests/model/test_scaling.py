@@ -1,9 +1,9 @@
 import pytest
 
-from fuzzyforge.codegen.interface import plan_field
+from fuzzyforge.codegen.interface import plan_field, plan_interface
 from fuzzyforge.codegen.names import c_prefix, comment_text, distinct_c_names
 from fuzzyforge.tuner.errors import InputError
-from fuzzyforge.tuner.model import Input, Term
+from fuzzyforge.tuner.model import Controller, Input, Is, Output, Rule, RuleBlock, Term
 
 
 def field_of(ends, **options):
@@ -58,3 +58,14 @@ def test_a_prefix_shadows_no_header_and_is_stable():
 
 def test_text_cannot_leave_its_comment():
     assert comment_text("a*/b/*c??/\nd\\") == "a* /b/ *c? ?/ d\\ "
+
+
+def test_the_tolerance_follows_what_an_output_takes_and_not_the_bound_on_it():
+    """Two rules always fire alike, so their 100 and -96 average to 2."""
+    x = Input(name="x", range=(0, 1), terms=(Term("all", "trapezoid", (0, 0, 1, 1)),))
+    terms = Term("up", "constant", (100,)), Term("down", "constant", (-96,))
+    rules = tuple(Rule(Is("x", "all"), (Is("y", term.name),)) for term in terms)
+    y = Output(name="y", range=(0, 1), kind="sugeno", terms=terms)
+    field = plan_interface(Controller(name="c", inputs=(x,), outputs=(y,), blocks=(RuleBlock(rules),))).outputs[0]
+    assert (field.low, field.high) == (-96, 100)
+    assert field.allowed_error(0.01) == pytest.approx(0.01 * 2 + field.scale / 2)
