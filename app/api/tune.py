@@ -179,8 +179,8 @@ def _rows(samples: Samples, notes: list[str]) -> Rows:
         raise InputError("the table needs a column for every output of the controller", samples.source)
     notes += samples.notes
     if samples.weights is None:
-        return Rows(samples.inputs, samples.targets, np.ones(len(samples.inputs)))
-    rows = Rows(samples.inputs, samples.targets, samples.weights)[samples.weights > 0]
+        return Rows(samples.inputs, samples.targets, np.ones(len(samples.inputs)), samples.is_time_ordered)
+    rows = Rows(samples.inputs, samples.targets, samples.weights, samples.is_time_ordered)[samples.weights > 0]
     return replace(rows, weights=rows.weights / rows.weights.mean())
 
 

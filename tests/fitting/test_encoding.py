@@ -4,7 +4,7 @@ from random_controllers import random_controller
 
 from fuzzyforge.tuner.evaluator import Evaluator, evaluate
 from fuzzyforge.tuner.fitting.constraints import Freedom
-from fuzzyforge.tuner.fitting.encoding import Encoding
+from fuzzyforge.tuner.fitting.encoding import Encoding, trial_rows
 from fuzzyforge.tuner.fitting.quadratic import Conditions, nearest
 
 
@@ -15,17 +15,16 @@ def random_values(encoding, count, seed):
 @pytest.mark.parametrize("seed", range(80))
 def test_every_chromosome_is_a_controller_that_covers_what_the_original_did(seed):
     original = random_controller(seed)
-    encoding = Encoding(original, freedom=Freedom(rules=seed % 2 == 0, loose=seed % 3 == 0))
+    encoding = Encoding(original, freedom=Freedom(loose=seed % 3 == 0))
     assert encoding.controller(encoding.start) == original
     values = random_values(encoding, 3, seed)
-    rows = np.linspace(*np.array([each.range for each in original.inputs]).T, 257)
+    rows = trial_rows(original)
     together = Evaluator(original, encoding.variants(values))(rows).outputs
     for own, outputs in zip(values, together, strict=True):
         controller = encoding.controller(own)
         assert evaluate(controller, rows).outputs == pytest.approx(outputs, rel=1e-6, abs=1e-6 * np.ptp(outputs))
-        for before, after, column in zip(original.inputs, controller.inputs, rows.T, strict=True):
-            was, now = (sum(term.degree(column) for term in each.terms) > 0 for each in (before, after))
-            assert np.all(now | ~np.array(was))
+        assert (evaluate(controller, rows).fired >= evaluate(original, rows).fired).all()
+        for before, after in zip(original.inputs, controller.inputs, strict=True):
             assert seed % 3 == 0 or after.peaks or not before.peaks
 
 

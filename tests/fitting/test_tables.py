@@ -194,6 +194,12 @@ def test_a_log_from_a_feedback_loop_gets_a_warning_and_its_last_rows_are_held_ou
     assert "the last 120 rows" in done.stdout
 
 
+def test_a_clock_puts_the_hold_out_last_unless_the_table_is_a_sweep():
+    table = {"time": np.arange(400), **table_of(hill)}
+    assert tune(table, effort=0).held_out[-80:].all()
+    assert tune({**table, "a": np.sort(table["a"])}, effort=0).judged_on == "random"
+
+
 def test_a_few_wild_rows_do_not_hide_a_log():
     table = operator_log(0)
     table["temp"][[100, 300, 500]] = -999

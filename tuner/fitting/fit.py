@@ -17,7 +17,7 @@ from fuzzyforge.tuner.fitting.first_guess import first_guess, needs_constants
 from fuzzyforge.tuner.fitting.frame import Frame
 from fuzzyforge.tuner.fitting.progress import Watcher
 from fuzzyforge.tuner.fitting.retune import Retuning, predictions, with_fixed_scales
-from fuzzyforge.tuner.fitting.rows import FEWEST_TO_SPLIT, Rows, held_out, is_forecast, is_log
+from fuzzyforge.tuner.fitting.rows import FEWEST_TO_SPLIT, Rows, held_out, is_forecast, is_log, is_sweep
 from fuzzyforge.tuner.fitting.run import Fitted, Run, Size
 from fuzzyforge.tuner.fitting.settings import Settings
 from fuzzyforge.tuner.fitting.surfaces.sugeno import SugenoFit
@@ -74,7 +74,7 @@ def fit(
     if isinstance(subject, Controller):
         settings = replace(settings, constraints=_inherited(subject, settings.constraints, notes))
     is_logged = is_log(rows)
-    holdout = _holdout(settings.holdout, len(rows), is_logged) if validation is None else "none"
+    holdout = _holdout(settings.holdout, rows, is_logged) if validation is None else "none"
     held = held_out(rows, holdout, settings.seed)
     training = rows[~held] if held.any() else rows
     # Sums come out differently when BLAS shares them among threads, so ours share whole candidates instead.
@@ -132,10 +132,12 @@ def _inherited(given: Controller, stated: Constraints, notes: list[str]) -> Cons
     return constraints
 
 
-def _holdout(wish: str, rows: int, is_logged: bool) -> str:
-    if rows < FEWEST_TO_SPLIT:
+def _holdout(wish: str, rows: Rows, is_logged: bool) -> str:
+    if len(rows) < FEWEST_TO_SPLIT:
         return "none"
-    return wish if wish != "auto" else "time" if is_logged else "random"
+    if wish != "auto":
+        return wish
+    return "time" if is_logged or (rows.has_clock and not is_sweep(rows)) else "random"
 
 
 def _retuned(given: Controller, run: Run) -> Fitted:

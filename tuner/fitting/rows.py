@@ -21,12 +21,14 @@ class Rows:
     inputs: Floats
     targets: Floats
     weights: Floats
+    # The table had a clock or a row count.
+    has_clock: bool = False
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def __getitem__(self, rows: Bools | Ints | slice) -> "Rows":
-        return Rows(self.inputs[rows], self.targets[rows], self.weights[rows])
+        return Rows(self.inputs[rows], self.targets[rows], self.weights[rows], self.has_clock)
 
     @property
     def digest(self) -> str:
@@ -49,14 +51,16 @@ def persistence(series: Floats) -> float:
     return float(centred[1:] @ centred[:-1] / (centred @ centred or 1))
 
 
+def is_sweep(rows: Rows) -> bool:
+    """A column mostly steps one way, as in a sorted table or a grid, so the last rows are unlike the rest."""
+    steps = (np.sign(np.diff(column)) for column in (*rows.inputs.T, *rows.targets.T))
+    return any(abs(each.sum()) >= 0.6 * np.count_nonzero(each) > 4.5 for each in steps)
+
+
 def is_log(rows: Rows) -> bool:
-    """Each row is much like the one before, and not because the table is sorted or is a sweep."""
-    if len(rows) < FEWEST_TO_SPLIT:
+    """Each row is much like the one before, and not because the table is a sweep."""
+    if len(rows) < FEWEST_TO_SPLIT or is_sweep(rows):
         return False
-    for column in (*rows.inputs.T, *rows.targets.T):
-        steps = np.sign(np.diff(column))
-        if np.count_nonzero(steps) >= 8 and abs(steps.sum()) >= 0.6 * np.count_nonzero(steps):
-            return False
     wanders = [persistence(column) > 0.7 and np.ptp(np.sign(np.diff(column))) == 2 for column in rows.inputs.T]
     return any(wanders) and any(persistence(column) > 0.5 for column in rows.targets.T)
 

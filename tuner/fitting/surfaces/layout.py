@@ -74,10 +74,12 @@ class Layout:
                 kept.append(table)
         return Layout(self.counts, tuple(reversed(kept)), self.curved & reduce(or_, kept, 0))
 
+    def without(self, axis: int) -> "Layout":
+        return self.with_tables(table & ~(1 << axis) for table in self.tables)
+
     def with_fewer_inputs(self) -> Iterator["Layout"]:
         """Without an input, without a table, or with a table that has lost an input or fallen into its faces."""
-        for axis in self.used:
-            yield self.with_tables(table & ~(1 << axis) for table in self.tables)
+        yield from map(self.without, self.used)
         for table in self.tables:
             others = [other for other in self.tables if other != table]
             faces = [table & ~(1 << axis) for axis in members(table)]

@@ -44,4 +44,4 @@ class Spacing:
         room = NARROWEST_GAP * np.arange(count)
         peaks = np.minimum(np.maximum.accumulate(peaks - room), 1 - room[-1]) + room
         peaks[-1] = 1
-        return np.where(self._odd, (peaks + 1 - peaks[::-1]) / 2, peaks)
+        return np.asarray((peaks + 1 - peaks[::-1]) / 2 if self._odd else peaks, float)

@@ -24,6 +24,8 @@ GUESS_WORK = 40
 CLEARLY = 2.5
 # The evidence that an input must bring. Of a dozen inputs that are pure noise, one will seem to bring a little.
 INPUT_PRICE = 3.0
+# An input that seems to save less than this share of the error is put to the test.
+DOUBTFUL = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +124,7 @@ class StructureSearch:
         best = self._fitted(layout, ranking, rich.surface.warps)
         while len((last := best.surface).layout.tables) > 1:
             weakest = min(last.layout.used, key=self._energy_by_input(best).__getitem__)
-            fewer = last.layout.with_tables(set(last.layout.tables) - {1 << weakest})
+            fewer = last.layout.without(weakest)
             trial = self.trials([self.surface(fewer, last.ranking, last.warps)])[0]
             if trial.score > best.score and limits.allow(last.layout):
                 break
@@ -181,4 +183,18 @@ class StructureSearch:
                     best = self._leader([self.smoothed(best, 1)], best.score) or best
                 self._on_better(best)
                 steps = sketch.neighbours(best.surface.layout)
+        best = self._pruned(best, sketch)
         return (self._leader([self.smoothed(best, 2)], best.score) or best).surface
+
+    def _pruned(self, best: Trial, sketch: Sketch) -> Trial:
+        """Without the inputs that do not earn their place, which the budget may not have reached."""
+        for axis in best.surface.layout.used:
+            last = best.surface
+            fewer = sketch.limits.mended(last.layout.without(axis))
+            if (
+                sketch.limits.allow(fewer)
+                and axis not in fewer.used
+                and sketch.error(fewer) < sketch.error(last.layout) + DOUBTFUL
+            ):
+                best = self._leader(self.trials([self.surface(fewer, last.ranking, last.warps)]), best.score) or best
+        return best
