@@ -13,7 +13,6 @@ from fuzzyforge.tuner.evaluator import Evaluator, Variants
 from fuzzyforge.tuner.findings import opens_gap
 from fuzzyforge.tuner.fitting.consequents import Consequents, cannot_guarantee
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
-from fuzzyforge.tuner.fitting.knots import GapTest
 from fuzzyforge.tuner.fitting.quadratic import Conditions, nearest
 from fuzzyforge.tuner.fitting.rule_genes import RuleGenes
 from fuzzyforge.tuner.fitting.term_genes import TermGenes
@@ -47,9 +46,17 @@ class Encoding:
         freedom.check((*controller.inputs, *controller.outputs))
         self._constraints.check(controller.inputs, controller.outputs)
         freedom = replace(freedom, locked=(*freedom.locked, *_holding_pins(controller, self._constraints)))
-        self.has_gaps = _has_gaps(controller)
+        # A gap beyond an input's valid bounds counts too, or it could be dragged inside them.
+        unguarded = replace(controller, inputs=tuple(replace(each, valid=None) for each in controller.inputs))
+        self.has_gaps = _has_gaps(unguarded)
         self._inputs = {
-            axis: TermGenes(variable, freedom.locked_terms(variable), freedom, odd, self._gap_test(axis))
+            axis: TermGenes(
+                variable,
+                freedom.locked_terms(variable),
+                freedom,
+                odd,
+                partial(_widens_gap, unguarded, axis) if self.has_gaps else None,
+            )
             for axis, variable in enumerate(controller.inputs)
             if variable.terms
         }
@@ -70,9 +77,6 @@ class Encoding:
         self._steady: dict[int, Conditions] = {}
         self._lay_out(freedom.bits)
         self._check_constraints(freedom)
-
-    def _gap_test(self, axis: int) -> GapTest | None:
-        return partial(_widens_gap, self.original, axis) if self.has_gaps else None
 
     def _lay_out(self, bits: int | None) -> None:
         shapes = (*self._inputs.values(), *self._shapes.values())
