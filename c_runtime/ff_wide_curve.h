@@ -84,7 +84,8 @@ FF_CALLED ff_number_t ff_wide_cubic(const ff_piece_t *piece, const ff_bend_t *be
     const uint16_t exponent = FF_READ_U16(&piece->exponent);
     ff_dword_t value = ff_wide_horner(FF_READ_DWORD(&bend->cube), t, &bend->square);
     value = ff_wide_horner(ff_wide_horner(value, t, &piece->slope), t, &piece->value);
-    const ff_number_t degree = (exponent == FF_LOGARITHMIC) ? ff_wide_exp2(value >> 2u) : ff_wide_number(value, exponent);
+    const ff_number_t degree =
+        (exponent == FF_LOGARITHMIC) ? ff_wide_exp2(value >> 2u) : ff_wide_number(value, exponent);
     return ff_wide_min(degree, FF_ONE);
 }
 

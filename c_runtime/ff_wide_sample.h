@@ -55,7 +55,7 @@ static inline void ff_wide_weigh_run(ff_sums_t *sums, ff_number_t samples[], uin
     ff_dword_t lever = 0u;
     const ff_dword_t area = ff_wide_add_up(samples, count, exponent, &lever);
     if (area != 0u) {
-        /* The centre is lever * 256 / area steps before the end. That is a fraction of 2^bits, which holds the count. */
+        /* The centre is lever * 256 / area steps before the end: a fraction of 2^bits, which holds the count. */
         uint8_t bits = 0u;
         while (((uint8_t)(count - 1u) >> bits) != 0u) {
             bits++;

@@ -27,6 +27,8 @@ STEPPED_TABLE_ERROR = 2.0**-21
 # bound is up to so many times the tolerance, and kept if the check then leaves this much of it unused.
 OPTIMISM = 6
 HEADROOM = 0.5
+# Below this a 16-bit place alone takes up the tolerance.
+SHORT_TOLERANCE = 2e-5
 
 
 class Budget:
@@ -62,7 +64,7 @@ class Budget:
 
     def precisions(self, tolerance: float) -> Iterator[tuple[Precision, float]]:
         """The narrower first, each with the share of the tolerance that a check of it must leave unused."""
-        if self._suits_short_words():
+        if tolerance >= SHORT_TOLERANCE and self._suits_short_words():
             if self._spare(16, tolerance)[0] >= SHORT_TABLE_ERRORS[0]:
                 yield Precision(16, min(self._spare(16, tolerance)[0], SHORT_TABLE_ERRORS[1])), 0.0
             elif self._spare(16, tolerance * OPTIMISM)[0] >= SHORT_TABLE_ERRORS[0]:

@@ -123,7 +123,7 @@ def _best_fit(powers: Floats, targets: Floats, slack: Floats) -> Floats | None:
         return targets[:1] if powers.shape[1] == 1 else np.append(targets[0], np.zeros(powers.shape[1] - 1))
     weights = 1 / slack
     for _ in range(4):
-        fitted: Floats = np.linalg.lstsq(powers * weights[:, None], targets * weights, rcond=1e-15)[0]
+        fitted = np.linalg.lstsq(powers * weights[:, None], targets * weights, rcond=1e-15)[0].astype(float)
         excess = np.abs(powers @ fitted - targets) / slack
         if excess.max() <= 0.95:
             return fitted

@@ -39,9 +39,8 @@ def plan_conditions(
     curves = {leaf: _leaf_curve(controller, leaf, axes[leaf.axis], precision) for leaf in leaves}
     words = distinct_c_names((f"if {curve.label}".replace(" is ", " ", 1) for curve in curves.values()), "if")
     words += [f"condition_{number}" for number in range(1, len(calls) + 1)]
-    names: dict[Expression, str] = {
-        each: f"{prefix}_{word}" for each, word in zip([*leaves, *calls], words, strict=True)
-    }
+    ordered: list[Expression] = [*leaves, *calls]
+    names = {each: f"{prefix}_{word}" for each, word in zip(ordered, words, strict=True)}
     used = [leaf.axis for leaf in leaves]
     runs = tuple((axis, used.index(axis), used.index(axis) + used.count(axis)) for axis in sorted(set(used)))
     return Conditions(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 
@@ -76,13 +76,14 @@ def plan_sampled(
 ) -> SampledStage | None:
     """None if no term is above zero at any sample."""
     precision = frame.precision
-    panels, places = _samples(output, targets, tolerance)
+    # Long words are the last resort, so they get samples to spare.
+    panels, places = _samples(output, targets, tolerance if precision.bits == 16 else tolerance / 2)
     if len(places) >= precision.word_max:
         raise InputError(f'the exact centroid of "{output.name}" needs {len(places)} samples; state a sampling')
     finds_top = output.defuzzifier.endswith("maximum") and output.aggregation == "max"
     degrees = [target.term.degree(places) for target in targets]
     if finds_top:
-        degrees = [_with_clear_top(each, precision) for each in degrees]
+        degrees = _with_clear_tops(degrees, precision)
     is_one_sided = finds_top and output.defuzzifier != "mean_of_maximum"
     if is_one_sided:
         degrees = [_one_side(each, 1 if output.defuzzifier == "smallest_of_maximum" else -1) for each in degrees]
@@ -150,15 +151,23 @@ def _samples(output: Output, targets: Sequence[Target], tolerance: float) -> tup
     return [Panel(places[0] - step / 2, step, len(places))], places
 
 
-def _with_clear_top(degrees: Floats, precision: Precision) -> Floats:
-    """Keeps rounding from making or breaking a tie with the term's greatest degree."""
-    peak = degrees.max()
-    return np.where(degrees >= peak * (1 - TIE), peak, np.minimum(degrees, peak * (1 - 2.0 ** (2 - precision.bits))))
+def _with_clear_tops(degrees: Sequence[Floats], precision: Precision) -> list[Floats]:
+    """Keeps rounding from making or breaking a tie with a term's greatest degree, or between those of two terms."""
+    clearly_below = 1 - 2.0 ** (2 - precision.bits)
+    peaks = sorted({float(each.max()) for each in degrees}, reverse=True)
+    kept = {peaks[0]: peaks[0]}
+    for higher, peak in pairwise(peaks):
+        kept[peak] = kept[higher] if peak >= higher * (1 - TIE) else min(peak, kept[higher] * clearly_below)
+    tops = [kept[float(each.max())] for each in degrees]
+    return [
+        np.where(each >= each.max() * (1 - TIE), top, np.minimum(each, top * clearly_below))
+        for each, top in zip(degrees, tops, strict=True)
+    ]
 
 
 def _one_side(degrees: Floats, direction: int) -> Floats:
     """The greatest degree so far, coming from one end as far as the peak. It first reaches a level where they do."""
-    inwards = np.maximum.accumulate(degrees[::direction])
+    inwards: Floats = np.maximum.accumulate(degrees[::direction])
     inwards[np.argmax(inwards) + 1 :] = 0
     return inwards[::direction]
 

@@ -117,6 +117,17 @@ def test_a_default_beyond_the_range_does_not_stretch_the_terms(tmp_path):
     assert passing_width(replace(controller, outputs=(replace(controller.outputs[0], default=900),)), tmp_path) == 16
 
 
+def test_a_peak_that_is_barely_lower_does_not_tie(tmp_path):
+    terms = Term("a", "triangle", (0, 0.2, 0.4)), Term("b", "sigmoid", (0.5, 40))
+    output = Output(
+        name="y", range=(0, 1), kind="mamdani", terms=terms, defuzzifier="mean_of_maximum", sampling=Sampling(11)
+    )
+    assert (
+        passing_width(one_input((Term("all", "trapezoid", (0, 0, 10, 10)),), [Is("x", "all")] * 2, output), tmp_path)
+        == 16
+    )
+
+
 def test_samples_too_many_to_store_come_from_curves(tmp_path):
     controller = family(3, 1, samples=101)
     controller = replace(controller, outputs=(replace(controller.outputs[0], sampling=Sampling(5000)),))

@@ -121,7 +121,7 @@ class Evaluator:
         return Evaluation(np.empty(shape), np.zeros(shape[:2], np.uint8), np.ones(shape, bool))
 
     def _by_cell(self, table: Floats, result: Evaluation, cells: int) -> None:
-        keys = np.zeros(table.shape[1], np.uint8 if cells <= 256 else np.uint16)
+        keys = np.zeros(table.shape[1], np.min_scalar_type(cells))
         for start in range(0, len(keys), LONG_CHUNK):
             part = keys[start : start + LONG_CHUNK]
             for column, degrees in zip(table[0, start : start + LONG_CHUNK].T.copy(), self._degrees, strict=True):

@@ -62,7 +62,7 @@ def _bisector(flat: Floats, places: Floats, placement: str) -> tuple[Floats, Flo
         flat = flat.copy()
         flat[[0, -1]] = 0
     running = np.cumsum(flat, axis=0)
-    area = running[-1]
+    area: Floats = running[-1]
     if placement == "midpoints":
         # fuzzylite averages the samples up to which the area is nearest to half.
         distance = np.abs(running - area / 2)
@@ -77,7 +77,7 @@ def _among(method: str, places: Floats, is_chosen: Bools) -> Floats:
     if method == "mean_of_maximum":
         value = places @ is_chosen / np.count_nonzero(is_chosen, axis=0)
     elif method == "smallest_of_maximum":
-        value = places[np.argmax(is_chosen, axis=0)]
+        value = places.take(np.argmax(is_chosen, axis=0))
     else:
-        value = places[::-1][np.argmax(is_chosen[::-1], axis=0)]
+        value = places[::-1].take(np.argmax(is_chosen[::-1], axis=0))
     return value
