@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -84,7 +84,9 @@ def _levels(edges: Sequence[_Edge]) -> list[float]:
 
 def _overlay(edges: Sequence[_Edge]) -> dict[Cover, list[_Face]]:
     """For each set of terms, the faces that just those cover, from the lowest up."""
-    spans: dict[tuple[Cover, _Edge, _Edge], list[float]] = {}
+    covers: dict[Cover, list[_Face]] = {}
+    # Where in its cover's list the latest face between two edges is.
+    latest: dict[tuple[Cover, _Edge, _Edge], int] = {}
     for bottom, top in pairwise(_levels(edges)):
         middle, inside = (bottom + top) / 2, set[int]()
         crossed = sorted(
@@ -93,10 +95,14 @@ def _overlay(edges: Sequence[_Edge]) -> dict[Cover, list[_Face]]:
         for left, right in pairwise(crossed if top - bottom > SLIVER * top else ()):
             inside ^= {left.term}
             if inside and right.place(middle) - left.place(middle) > SLIVER:
-                spans.setdefault((tuple(sorted(inside)), left, right), [bottom, top])[1] = top
-    covers: dict[Cover, list[_Face]] = {}
-    for (cover, left, right), (bottom, top) in spans.items():
-        covers.setdefault(cover, []).append(_Face(left, right, bottom, top))
+                cover = tuple(sorted(inside))
+                faces, index = covers.setdefault(cover, []), latest.get((cover, left, right))
+                # Another term's tip can come between two edges for a while, so they bound one face only if unbroken.
+                if index is not None and math.isclose(faces[index].top, bottom):
+                    faces[index] = replace(faces[index], top=top)
+                else:
+                    latest[cover, left, right] = len(faces)
+                    faces.append(_Face(left, right, bottom, top))
     return covers
 
 

@@ -70,7 +70,8 @@ def test_every_shape_and_operator_equals_the_float_evaluator(seed, tmp_path):
     assert passing_width(random_controller(seed, plain=False), tmp_path) in (16, 32)
 
 
-@pytest.mark.parametrize(("seed", "plain"), [(30, True), (31, True), (32, False), (33, False)])
+# In 1145 one output term's tip comes between two edges of others, and leaves them side by side again.
+@pytest.mark.parametrize(("seed", "plain"), [(30, True), (31, True), (32, False), (33, False), (1145, False)])
 def test_a_tight_tolerance_takes_long_words(seed, plain, tmp_path):
     assert passing_width(random_controller(seed, plain=plain), tmp_path, 1e-5) == 32
 

@@ -73,11 +73,7 @@ def _bisector(flat: Floats, places: Floats, placement: str) -> tuple[Floats, Flo
 
 
 def _among(method: str, places: Floats, is_chosen: Bools) -> Floats:
-    value: Floats
     if method == "mean_of_maximum":
-        value = places @ is_chosen / np.count_nonzero(is_chosen, axis=0)
-    elif method == "smallest_of_maximum":
-        value = places.take(np.argmax(is_chosen, axis=0))
-    else:
-        value = places[::-1].take(np.argmax(is_chosen[::-1], axis=0))
-    return value
+        return np.asarray(places @ is_chosen / np.count_nonzero(is_chosen, axis=0))
+    direction = 1 if method == "smallest_of_maximum" else -1
+    return np.asarray(places[::direction][np.argmax(is_chosen[::direction], axis=0)])
