@@ -7,7 +7,16 @@
 
 #include <stdint.h>
 
-static inline int32_t ff_loop_clamp(int32_t value, int32_t low, int32_t high)
+/* Most arguments are constants, which inlining folds away. On an AVR the one long function stays shared. */
+#if defined(__GNUC__) && defined(__AVR__)
+#define FF_LOOP_INLINE static inline __attribute__((always_inline))
+#define FF_LOOP_SHARED static __attribute__((noinline, unused))
+#else
+#define FF_LOOP_INLINE static inline
+#define FF_LOOP_SHARED static inline
+#endif
+
+FF_LOOP_INLINE int32_t ff_loop_clamp(int32_t value, int32_t low, int32_t high)
 {
     if (value < low) {
         return low;
@@ -15,36 +24,67 @@ static inline int32_t ff_loop_clamp(int32_t value, int32_t low, int32_t high)
     return (value > high) ? high : value;
 }
 
+/* size * times / 2^shift, rounded down, modulo 2^32, for a shift from 0 to 47. */
+FF_LOOP_INLINE uint32_t ff_loop_scale_down(uint32_t size, uint16_t times, uint8_t shift)
+{
+    uint32_t result;
+#if defined(__GNUC__) && defined(__AVR_HAVE_MUL__) && !defined(FF_PORTABLE)
+    /* The product is 48 bits. It moves down by whole bytes first, since an AVR shifts one bit at a time. */
+    uint16_t top;
+    uint8_t zero;
+    uint8_t left = shift;
+    __asm__("clr %2 \n mul %A4, %A5 \n movw %A0, r0 \n mul %C4, %A5 \n movw %C0, r0 \n mul %D4, %B5 \n movw %A1, r0 \n"
+            "mul %B4, %A5 \n add %B0, r0 \n adc %C0, r1 \n adc %D0, %2 \n adc %A1, %2 \n adc %B1, %2 \n"
+            "mul %A4, %B5 \n add %B0, r0 \n adc %C0, r1 \n adc %D0, %2 \n adc %A1, %2 \n adc %B1, %2 \n"
+            "mul %B4, %B5 \n add %C0, r0 \n adc %D0, r1 \n adc %A1, %2 \n adc %B1, %2 \n"
+            "mul %D4, %A5 \n add %D0, r0 \n adc %A1, r1 \n adc %B1, %2 \n"
+            "mul %C4, %B5 \n add %D0, r0 \n adc %A1, r1 \n adc %B1, %2 \n clr r1 \n rjmp 2f \n"
+            "1: mov %A0, %B0 \n mov %B0, %C0 \n mov %C0, %D0 \n mov %D0, %A1 \n mov %A1, %B1 \n clr %B1 \n"
+            "2: subi %3, 8 \n brcc 1b \n andi %3, 7 \n breq 4f \n"
+            "3: lsr %A1 \n ror %D0 \n ror %C0 \n ror %B0 \n ror %A0 \n dec %3 \n brne 3b \n 4:"
+            : "=&r"(result), "=&r"(top), "=&r"(zero), "+&d"(left)
+            : "r"(size), "r"(times));
+#else
+    const uint32_t low = (uint32_t)(uint16_t)size * times;
+    const uint32_t high = ((uint32_t)(uint16_t)(size >> 16) * times) + (low >> 16);
+
+    if (shift >= 16u) {
+        const uint8_t down = (uint8_t)(shift - 16u);
+
+        result = high >> down;
+    } else {
+        const uint8_t up = (uint8_t)(16u - shift);
+
+        result = (high << up) | ((low & 0xFFFFu) >> shift);
+    }
+#endif
+    return result;
+}
+
+FF_LOOP_SHARED int32_t ff_loop_scale_signed(int32_t value, uint16_t times, uint8_t shift)
+{
+    const uint32_t size = (value < 0) ? (0u - (uint32_t)value) : (uint32_t)value;
+    const uint32_t halves = ff_loop_scale_down(size, times, (uint8_t)(shift - 1u));
+    const uint32_t nearest = (halves + 1u) >> 1;
+
+    return (value < 0) ? -(int32_t)nearest : (int32_t)nearest;
+}
+
 /* value * factor / 2^shift, to the nearest, with halves away from zero.
  * The caller keeps |factor| below 2^16, shift from 1 to 48, and the result within 2^31 - 1 of zero.
  */
-static inline int32_t ff_loop_scale_round(int32_t value, int32_t factor, uint8_t shift)
+FF_LOOP_INLINE int32_t ff_loop_scale_round(int32_t value, int32_t factor, uint8_t shift)
 {
-    const uint32_t size = (value < 0) ? (0u - (uint32_t)value) : (uint32_t)value;
-    const uint16_t times = (uint16_t)((factor < 0) ? -factor : factor);
-    const uint32_t low = (uint32_t)(uint16_t)size * times;
-    const uint32_t high = ((uint32_t)(uint16_t)(size >> 16) * times) + (low >> 16);
-    uint32_t halves;
-    int32_t result;
+    const int32_t times = (factor < 0) ? -factor : factor;
+    const int32_t result = ff_loop_scale_signed(value, (uint16_t)times, shift);
 
-    if (shift > 16u) {
-        const uint8_t down = (uint8_t)(shift - 17u);
-
-        halves = high >> down;
-    } else {
-        const uint8_t up = (uint8_t)(17u - shift);
-        const uint8_t down = (uint8_t)(shift - 1u);
-
-        halves = (high << up) | ((low & 0xFFFFu) >> down);
-    }
-    result = (int32_t)((halves + 1u) >> 1);
-    return ((value < 0) != (factor < 0)) ? -result : result;
+    return (factor < 0) ? -result : result;
 }
 
 /* One sample of a first-order lag: the share factor / 2^shift of the way from `from` to `to`.
  * It moves by at least one, so that it arrives. The share is at most 1, and to - from must fit.
  */
-static inline int32_t ff_loop_approach(int32_t from, int32_t to, int32_t factor, uint8_t shift)
+FF_LOOP_INLINE int32_t ff_loop_approach(int32_t from, int32_t to, int32_t factor, uint8_t shift)
 {
     const int32_t gap = to - from;
     const int32_t move = ff_loop_scale_round(gap, factor, shift);
@@ -53,7 +93,7 @@ static inline int32_t ff_loop_approach(int32_t from, int32_t to, int32_t factor,
 }
 
 /* Anti-windup: integral + growth, which may go as far as `low` or `high`, and never further past one. */
-static inline int32_t ff_loop_integrate(int32_t integral, int32_t growth, int32_t low, int32_t high)
+FF_LOOP_INLINE int32_t ff_loop_integrate(int32_t integral, int32_t growth, int32_t low, int32_t high)
 {
     return ff_loop_clamp(integral + growth, (integral < low) ? integral : low, (integral > high) ? integral : high);
 }

@@ -44,6 +44,9 @@ CASES = {
     "located(a)": locate,
     "ff_blend_square(&knots[(a % 2u) + (3u * ((a / 2u) % 2u))], 3u, b, c)": square,
     "ff_fine_weigh(((uint32_t)a << 16) | b, c)": lambda a, b, c: -(-((a << 16) | b) * c >> 16),
+    "ff_loop_scale_down(((uint32_t)a << 16) | b, (uint16_t)c, (uint8_t)((a ^ b) % 48u))": lambda a, b, c: (
+        (((a << 16) | b) * c >> (a ^ b) % 48) % 2**32
+    ),
     "ff_zoom_for(((uint32_t)a << 16) | b)": lambda a, b, c: 32 - ((a << 16) | b | 1).bit_length(),
 }
 
@@ -66,6 +69,7 @@ typedef struct {{ int32_t {", ".join(outputs)}; }} probe_out_t;
 uint8_t probe_eval(const probe_in_t *in, probe_out_t *out);
 """)
     (folder / "probe.c").write_text(f"""#include "probe.h"
+#include "ff_loop.h"
 #include "ff_narrow_blend.h"
 #include "ff_narrow_fine.h"
 static const uint16_t knots[] FF_FLASH = {{ {", ".join(map(str, KNOTS))} }};
