@@ -27,7 +27,7 @@ def adjusted(
     def adjust(variable: _V) -> _V:
         counts = new_raw.get(variable.name, variable.raw)
         ends = new_ranges.get(variable.name, variable.range)
-        return replace(variable, range=ends, raw=counts and (int(counts[0]), int(counts[1])))
+        return replace(variable, range=ends, raw=None if counts is None else (int(counts[0]), int(counts[1])))
 
     if new_ranges or new_raw:
         inputs, outputs = tuple(map(adjust, controller.inputs)), tuple(map(adjust, controller.outputs))

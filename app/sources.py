@@ -1,6 +1,7 @@
 """Controllers and tables from whatever a caller has: a path, standard input, or an object."""
 
 import sys
+from collections.abc import Collection, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from fuzzyforge.tuner.tables import Table, match_columns, read_table, table_from
 ControllerSource = Controller | str | PathLike[str]
 # A path, "-" for standard input, a Table, an array, a dictionary of columns or a data frame.
 TableSource = Any
+Columns = str | Sequence[str] | None
 
 
 def load_controller(source: ControllerSource, notes: list[str]) -> Controller:
@@ -40,9 +42,26 @@ def load_table(source: TableSource) -> Table:
         raise InputError(error.strerror or str(error), source) from None
 
 
-def controller_rows(controller: Controller, source: TableSource, notes: list[str]) -> tuple[Floats, Floats | None]:
+def listed(names: str | Collection[str] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(() if names is None else names)
+
+
+def columns_for(controller: Controller, inputs: Columns, outputs: Columns) -> tuple[Sequence[str], Sequence[str]]:
+    """The columns of a controller's inputs and outputs: those that are given, or else those of the same names."""
+    sides = controller.inputs, controller.outputs
+    given = listed(inputs), listed(outputs)
+    names = [own or [each.name for each in side] for own, side in zip(given, sides, strict=True)]
+    if list(map(len, names)) != list(map(len, sides)):
+        raise InputError("--inputs and --outputs must name a column for each of the controller's, in order")
+    return names[0], names[1]
+
+
+def controller_rows(
+    controller: Controller, source: TableSource, notes: list[str], inputs: Columns = None, outputs: Columns = None
+) -> tuple[Floats, Floats | None]:
     """A table's inputs in the controller's order, and its outputs if it has them all."""
-    inputs, outputs = ([variable.name for variable in side] for side in (controller.inputs, controller.outputs))
-    samples = match_columns(load_table(source), inputs, outputs)
+    samples = match_columns(load_table(source), *columns_for(controller, inputs, outputs))
+    if outputs and samples.targets is None:
+        raise InputError("the table lacks a column that --outputs names", samples.source)
     notes += samples.notes
     return samples.inputs, samples.targets

@@ -128,8 +128,13 @@ FF_SHARED void ff_fine_add_band(ff_fine_load_t *load, const uint16_t *band, uint
     const ff_word_t upper_middle = ff_next(&cursor);
     const ff_word_t foot = ff_next(&cursor);
     const ff_word_t middle = ff_next(&cursor);
-    ff_fine_add_slab(load, foot, height, middle);
-    ff_fine_add_slab(load, body, height, ff_between(middle, upper_middle, share));
+    if ((middle == upper_middle) && (body <= (0xFFFFu - foot))) {
+        /* An upright shape has both masses in one place. */
+        ff_fine_add_slab(load, foot + body, height, middle);
+    } else {
+        ff_fine_add_slab(load, foot, height, middle);
+        ff_fine_add_slab(load, body, height, ff_between(middle, upper_middle, share));
+    }
 }
 
 FF_INLINE uint32_t ff_fine_step_level(const uint16_t *step)

@@ -14,7 +14,7 @@ from fuzzyforge.codegen.names import c_prefix
 from fuzzyforge.codegen.verification import Rows, check_tolerance
 from fuzzyforge.codegen.verification.compiler import check_compiler
 from fuzzyforge.files import StrPath, check_writable, write_files
-from fuzzyforge.sources import ControllerSource, TableSource, load_controller
+from fuzzyforge.sources import ControllerSource, TableSource, listed, load_controller
 from fuzzyforge.tuner.errors import CheckFailedError
 from fuzzyforge.tuner.findings import findings
 from fuzzyforge.tuner.formats import controller_text
@@ -62,7 +62,7 @@ def build(
     stem = c_prefix(name or default_name(plant if table is None else table, given))
     # What would stop the job later is better found before the tuning.
     check_tolerance(tolerance)
-    check_layouts(layouts)
+    check_layouts(listed(layouts))
     check_writable(folder / f"{stem}.{suffix}" for suffix in ("toml", "h", "c", "json", *["html"] * report))
     check_compiler()
     if plant is not None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyforge.adjustments import Ranges, Raws, adjusted
-from fuzzyforge.sources import ControllerSource, TableSource, controller_rows, load_controller
+from fuzzyforge.sources import Columns, ControllerSource, TableSource, controller_rows, load_controller
 from fuzzyforge.tuner.arrays import Flags, Floats
 from fuzzyforge.tuner.evaluator import CLAMPED, FAULT, NO_RULE, carry_held, evaluate
 from fuzzyforge.tuner.model import Controller
@@ -45,6 +45,7 @@ def eval(
     table: TableSource,
     *,
     fixed: bool = False,
+    inputs: Columns = None,
     ranges: Ranges | None = None,
     raw: Raws | None = None,
     exact_centroid: bool = False,
@@ -52,22 +53,29 @@ def eval(
 ) -> Floats:
     """A (row, output) array in real units. `fixed` runs the generated C.
 
-    Columns are matched by name, and an array's are taken in the order of the inputs. Rows or lines that are left out
+    Columns are matched by name or named by `inputs`, and an array's are taken in the order of the inputs. Rows or lines that are left out
     raise a warning.
     """
-    result = evaluated(controller, table, fixed, tolerance, ranges=ranges, raw=raw, exact_centroid=exact_centroid)
+    result = evaluated(
+        controller, table, fixed, tolerance, inputs, ranges=ranges, raw=raw, exact_centroid=exact_centroid
+    )
     for note in result.table_notes:
         warnings.warn(note, stacklevel=2)
     return result.outputs
 
 
 def evaluated(
-    controller: ControllerSource, table: TableSource, fixed: bool, tolerance: float | None = None, **adjustments: Any
+    controller: ControllerSource,
+    table: TableSource,
+    fixed: bool,
+    tolerance: float | None = None,
+    inputs: Columns = None,
+    **adjustments: Any,
 ) -> Evaluated:
     controller_notes: list[str] = []
     table_notes: list[str] = []
     model = adjusted(load_controller(controller, controller_notes), **adjustments)
-    rows = _rows(model, table, table_notes)
+    rows = _rows(model, table, table_notes) if not inputs else controller_rows(model, table, table_notes, inputs)[0]
     if fixed:
         outputs, flags = _run_c(model, rows, tolerance)
     else:

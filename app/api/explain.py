@@ -1,7 +1,7 @@
 """`explain`: what a controller does with one input, stage by stage."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from fuzzyforge.adjustments import Ranges, Raws, adjusted
 from fuzzyforge.api.generate import verified_files
 from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, Field, plan_interface
 from fuzzyforge.sources import ControllerSource, load_controller
+from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.evaluator import FAULT, Evaluator
 from fuzzyforge.tuner.model import Controller, Input
@@ -65,7 +66,7 @@ class Explanation:
 
 def explain(
     controller: ControllerSource,
-    values: Mapping[str, float] | None = None,
+    values: Mapping[str, float] | Sequence[float] | Floats = (),
     /,
     *,
     ranges: Ranges | None = None,
@@ -74,11 +75,15 @@ def explain(
     tolerance: float = DEFAULT_TOLERANCE,
     **named: float,
 ) -> Explanation:
-    """Each input's value, in real units, comes in the mapping or as a keyword. The options are those of `generate`."""
+    """Each input's value, in real units, comes in order, by name or as a keyword. The options are those of `generate`."""
     notes: list[str] = []
     model = adjusted(load_controller(controller, notes), ranges, raw, exact_centroid)
     interface = plan_interface(model)
-    row = _row(interface.inputs, {**(values or {}), **named})
+    if not isinstance(values, Mapping):
+        if len(values) > len(model.inputs):
+            raise InputError(f"the controller has {len(model.inputs)} inputs, and was given {len(values)} values")
+        values = dict(zip(model.input_index, values, strict=False))
+    row = _row(interface.inputs, {**values, **named})
     readings = tuple(map(_reading, model.inputs, interface.inputs, row))
     evaluator = Evaluator(model)
     exact = evaluator([row])

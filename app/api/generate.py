@@ -15,7 +15,7 @@ from fuzzyforge.codegen.verification import Rows, Verdict, check_tolerance, veri
 from fuzzyforge.codegen.verification.description import interface_changes, parse_description, read_description
 from fuzzyforge.codegen.verification.host import Compiled, compile_controller
 from fuzzyforge.files import StrPath, check_writable, write_files
-from fuzzyforge.sources import ControllerSource, TableSource, controller_rows, load_controller
+from fuzzyforge.sources import ControllerSource, TableSource, controller_rows, listed, load_controller
 from fuzzyforge.tuner.errors import CheckFailedError
 from fuzzyforge.tuner.findings import Finding, findings
 from fuzzyforge.tuner.model import Controller
@@ -119,7 +119,7 @@ def _compiled(files: Mapping[str, str], name: str) -> Compiled:
 
 
 def texts_to_write(verified: Verified, folder: Path, layouts: Collection[str], new_interface: bool) -> dict[Path, str]:
-    files = {**verified.files, **layout_files(verified.plan, layouts, verified.compiled)}
+    files = {**verified.files, **layout_files(verified.plan, listed(layouts), verified.compiled)}
     name = verified.plan.interface.name
     listing = folder / f"{name}.json"
     if listing.is_file() and not new_interface:

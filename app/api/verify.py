@@ -12,7 +12,7 @@ from fuzzyforge.codegen.verification import Effort, Progress, Rows, Verdict, ver
 from fuzzyforge.codegen.verification.description import read_description
 from fuzzyforge.codegen.verification.junit import junit_xml
 from fuzzyforge.files import StrPath, check_writable, write_file
-from fuzzyforge.sources import ControllerSource, TableSource, controller_rows, load_controller
+from fuzzyforge.sources import Columns, ControllerSource, TableSource, controller_rows, load_controller
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.model import Controller
 
@@ -47,6 +47,8 @@ def verify(
     exact_centroid: bool = False,
     tolerance: float = DEFAULT_TOLERANCE,
     table: TableSource | None = None,
+    inputs: Columns = None,
+    outputs: Columns = None,
     exhaustive: bool | None = None,
     junit: StrPath | None = None,
     progress: Progress | None = None,
@@ -58,7 +60,7 @@ def verify(
     """
     notes: list[str] = []
     model = adjusted(load_controller(controller, notes), ranges, raw, exact_centroid)
-    rows = None if table is None else Rows(*controller_rows(model, table, notes))
+    rows = None if table is None else Rows(*controller_rows(model, table, notes, inputs, outputs))
     check_writable([] if junit is None else [junit])
     limit = {None: EXHAUSTIVE_BY_DEFAULT, True: None, False: 0}[exhaustive]
     effort = Effort(exhaustive_up_to=limit, progress=progress)

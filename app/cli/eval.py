@@ -5,7 +5,12 @@ import csv
 import sys
 
 from fuzzyforge.cli.console import print_json, print_notes
-from fuzzyforge.cli.options import add_equality_arguments, add_variable_arguments, equality_keywords
+from fuzzyforge.cli.options import (
+    add_column_argument,
+    add_equality_arguments,
+    add_variable_arguments,
+    equality_keywords,
+)
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -14,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("controller", help="a .toml, .fis, .fll or .fcl file")
     parser.add_argument("table", help='its columns are matched to the inputs by name; "-" is standard input')
     parser.add_argument("--fixed", action="store_true", help="run the generated C, not the float evaluator")
+    add_column_argument(parser, "inputs")
     add_variable_arguments(parser)
     add_equality_arguments(parser)
 
@@ -22,7 +28,9 @@ def run(arguments: argparse.Namespace) -> int:
     from fuzzyforge.api.eval import evaluated
 
     keywords = {"ranges": dict(arguments.range), "raw": dict(arguments.raw), **equality_keywords(arguments)}
-    result = evaluated(arguments.controller, arguments.table, fixed=arguments.fixed, **keywords)
+    result = evaluated(
+        arguments.controller, arguments.table, fixed=arguments.fixed, inputs=arguments.inputs, **keywords
+    )
     print_notes(result.notes)
     if arguments.json:
         print_json(result.as_json())

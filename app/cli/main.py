@@ -48,6 +48,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
         if name == chosen:
             module = import_module(f"fuzzyforge.cli.{name}")
             module.add_arguments(command)
+            if command.get_default("seed") is None:
+                command.add_argument("--seed", type=int, help="changes nothing: this command always gives one result")
             command.add_argument("--json", action="store_true", help="print the result as JSON")
             command.set_defaults(run=module.run)
     return parser

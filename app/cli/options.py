@@ -22,6 +22,15 @@ def _share(text: str) -> float:
         raise argparse.ArgumentTypeError(f'"{text}" is not a share such as 0.05% or 0.0005') from None
 
 
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def add_column_argument(parser: argparse.ArgumentParser, side: str) -> None:
+    summary = f"the table's column for each of the controller's {side}, in order (default: by name)"
+    parser.add_argument(f"--{side}", type=names, action="extend", metavar="A,B", help=summary)
+
+
 def add_variable_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--name", help="the C prefix and the files' stem (default: the controller's name)")
     for option, summary in (("--range", "a variable's range"), ("--raw", "the counts at the two ends of a range")):

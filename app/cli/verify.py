@@ -5,7 +5,13 @@ import sys
 import time
 
 from fuzzyforge.cli.console import print_json, print_notes
-from fuzzyforge.cli.options import add_equality_arguments, add_variable_arguments, equality_keywords, variable_keywords
+from fuzzyforge.cli.options import (
+    add_column_argument,
+    add_equality_arguments,
+    add_variable_arguments,
+    equality_keywords,
+    variable_keywords,
+)
 from fuzzyforge.cli.verdict import verdict_lines
 
 
@@ -13,6 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("controller", metavar="CONTROLLER", help="a .toml, .fis, .fll or .fcl file")
     parser.add_argument("--code", required=True, metavar="DIR", help="the folder with NAME.c, NAME.h and NAME.json")
     parser.add_argument("--table", help="check this table's rows too, and give both errors against it")
+    add_column_argument(parser, "inputs")
+    add_column_argument(parser, "outputs")
     parser.add_argument(
         "--exhaustive",
         action=argparse.BooleanOptionalAction,
@@ -56,6 +64,8 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.controller,
             arguments.code,
             table=arguments.table,
+            inputs=arguments.inputs,
+            outputs=arguments.outputs,
             exhaustive=arguments.exhaustive,
             junit=arguments.junit,
             progress=progress,

@@ -86,7 +86,10 @@ def verify_code(
 def _staleness(controller: Controller, description: Description) -> str | None:
     if description.fingerprint == fingerprint(controller):
         return None
-    return f"{description.name}.c is stale: the controller's meaning has changed since; generate it again"
+    return (
+        f"{description.name}.c is stale: the controller's meaning has changed since; generate it again, "
+        "or repeat the --range or --exact-centroid that it was generated with"
+    )
 
 
 def verify_compiled(

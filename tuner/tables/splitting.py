@@ -39,11 +39,19 @@ def split_lines(lines: list[str], first_line: int, separator: str, source: str) 
     line = first_line
     try:
         for cells in reader:
+            if first_line + reader.line_num > line + 1 and _has_swallowed_rows(cells, separator):
+                raise InputError("a quote opens here, and rows of numbers pass before one closes it", source, line)
             rows.append((line, cells))
             line = first_line + reader.line_num
     except csv.Error as error:
         raise InputError(f"this row cannot be split into cells ({error}); check its quotes", source, line) from None
     return rows
+
+
+def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
+    """A quoted note may run over several lines. Two stray quotes look the same, but have whole rows between them."""
+    inner = (line.split(separator) for cell in cells for line in cell.split("\n")[1:])
+    return any(len(parts) > 1 and sum(as_number(part) is not None for part in parts) > 1 for parts in inner)
 
 
 def _words(line: str) -> list[str]:
