@@ -56,6 +56,15 @@ def columns_for(controller: Controller, inputs: Columns, outputs: Columns) -> tu
     return names[0], names[1]
 
 
+def input_rows(controller: Controller, source: TableSource, notes: list[str], inputs: Columns = None) -> Floats:
+    """A table's inputs alone. A row counts whatever its output columns hold."""
+    table, (names, outputs) = load_table(source), columns_for(controller, inputs, None)
+    # With no header, only the number of columns tells whether the outputs are among them.
+    samples = match_columns(table, names, () if table.has_header else outputs)
+    notes += samples.notes
+    return samples.inputs
+
+
 def controller_rows(
     controller: Controller, source: TableSource, notes: list[str], inputs: Columns = None, outputs: Columns = None
 ) -> tuple[Floats, Floats | None]:

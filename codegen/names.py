@@ -22,6 +22,7 @@ _TAKEN_PREFIXES = frozenset(
     alloca arduino assert binary complex ctype endian errno esp f features fenv ff float hal inttypes iso646 library
     limits locale main math new print r setjmp signal stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib
     stdnoreturn stream string strings tgmath threads time uchar unistd w wchar wctype x
+    client eeprom hardwareserial printable server servo spi udp wcharacter wire wstring
     """.split()  # noqa: SIM905
 )
 _SIGNS = {"-": "minus", "+": "plus", "%": "percent"}
@@ -44,9 +45,11 @@ def _in_ascii(letter: str) -> str:
 
 
 def c_prefix(name: str) -> str:
-    """A controller's C prefix, which is also the stem of its files."""
-    prefix = c_name(name, "controller").rstrip("_")
-    is_taken = prefix in _TAKEN_PREFIXES or (prefix.startswith("ff_") and not prefix.endswith("_fuzzy"))
+    """A controller's C prefix, which is also the stem of its files. A legal name keeps its capitals."""
+    is_legal = re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*", name)
+    prefix = name if is_legal else c_name(name, "controller").rstrip("_")
+    plain = prefix.lower()
+    is_taken = plain in _TAKEN_PREFIXES or (plain.startswith("ff_") and not plain.endswith("_fuzzy"))
     return f"{prefix}_fuzzy" if is_taken else prefix
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fuzzyforge.adjustments import adjusted
-from fuzzyforge.api.generate import Generated, texts_to_write, verified_files
+from fuzzyforge.api.generate import Generated, blind_spots, texts_to_write, verified_files
 from fuzzyforge.api.tune import Tuned, default_name, tune
 from fuzzyforge.codegen.dropin import check_layouts
 from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE
@@ -14,7 +14,7 @@ from fuzzyforge.codegen.names import c_prefix
 from fuzzyforge.codegen.verification import Rows, check_tolerance
 from fuzzyforge.codegen.verification.compiler import check_compiler
 from fuzzyforge.files import StrPath, check_writable, write_files
-from fuzzyforge.sources import ControllerSource, TableSource, listed, load_controller
+from fuzzyforge.sources import ControllerSource, TableSource, controller_rows, listed, load_controller, load_table
 from fuzzyforge.tuner.errors import CheckFailedError
 from fuzzyforge.tuner.findings import findings
 from fuzzyforge.tuner.formats import controller_text
@@ -49,12 +49,14 @@ def build(
     tolerance: float = DEFAULT_TOLERANCE,
     layouts: Collection[str] = (),
     new_interface: bool = False,
+    checked: TableSource = None,
     report: bool = True,
     **tuning: Any,
 ) -> Built:
     """Leaves NAME.toml, the C and NAME.html in the folder `output`. On a failed check it raises, and writes nothing.
 
-    It takes every keyword of `tune` and of `generate`.
+    It takes every keyword of `tune` and of `generate`, whose `table` is `checked` here: the C is checked on those rows
+    in place of the tuned ones.
     """
     folder, plant = Path(output), tuning.get("plant")
     notes: list[str] = []
@@ -65,6 +67,7 @@ def build(
     check_layouts(listed(layouts))
     check_writable(folder / f"{stem}.{suffix}" for suffix in ("toml", "h", "c", "json", *["html"] * report))
     check_compiler()
+    checked_table = None if checked is None else load_table(checked)
     if plant is not None:
         tuning |= {"tolerance": tolerance, "checkpoint": tuning.get("checkpoint") or folder / f"{stem}.checkpoint"}
 
@@ -76,6 +79,8 @@ def build(
     has_own_ranges = given is None and plant is None and not tuning.get("ranges")
     found = tuple(each for each in findings(controller) if not (has_own_ranges and each.kind == "unreachable"))
     rows = Rows(tuned.rows.inputs, tuned.rows.targets) if isinstance(tuned, Tuned) else None
+    if checked_table is not None:
+        rows = Rows(*controller_rows(controller, checked_table, notes))
     with verified_files(controller, tolerance=tolerance, rows=rows) as verified:
         stem = verified.plan.interface.name
         texts = {folder / f"{stem}.toml": controller_text(controller)}
@@ -84,4 +89,11 @@ def build(
             from fuzzyforge.reporting import tuned_report
 
             texts[folder / f"{stem}.html"] = tuned_report(tuned, verified, found)
-    return Built(verified.plan, verified.verdict, found, write_files(texts), (*notes, *tuned.notes), tuned)
+    return Built(
+        verified.plan,
+        verified.verdict,
+        found,
+        write_files(texts),
+        (*notes, *tuned.notes, *blind_spots(verified.plan)),
+        tuned,
+    )

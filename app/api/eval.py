@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyforge.adjustments import Ranges, Raws, adjusted
-from fuzzyforge.sources import Columns, ControllerSource, TableSource, controller_rows, load_controller
+from fuzzyforge.sources import Columns, ControllerSource, TableSource, input_rows, load_controller
 from fuzzyforge.tuner.arrays import Flags, Floats
 from fuzzyforge.tuner.evaluator import CLAMPED, FAULT, NO_RULE, carry_held, evaluate
 from fuzzyforge.tuner.model import Controller
@@ -53,8 +53,8 @@ def eval(
 ) -> Floats:
     """A (row, output) array in real units. `fixed` runs the generated C.
 
-    Columns are matched by name or named by `inputs`, and an array's are taken in the order of the inputs. Rows or lines that are left out
-    raise a warning.
+    Columns are matched by name or named by `inputs`, and an array's are taken in the order of the inputs. Rows or
+    lines that are left out raise a warning.
     """
     result = evaluated(
         controller, table, fixed, tolerance, inputs, ranges=ranges, raw=raw, exact_centroid=exact_centroid
@@ -75,7 +75,7 @@ def evaluated(
     controller_notes: list[str] = []
     table_notes: list[str] = []
     model = adjusted(load_controller(controller, controller_notes), **adjustments)
-    rows = _rows(model, table, table_notes) if not inputs else controller_rows(model, table, table_notes, inputs)[0]
+    rows = _rows(model, table, table_notes, inputs)
     if fixed:
         outputs, flags = _run_c(model, rows, tolerance)
     else:
@@ -85,7 +85,7 @@ def evaluated(
     return Evaluated(names, outputs, flags, tuple(controller_notes), tuple(table_notes))
 
 
-def _rows(controller: Controller, table: TableSource, notes: list[str]) -> Floats:
+def _rows(controller: Controller, table: TableSource, notes: list[str], inputs: Columns) -> Floats:
     count = len(controller.inputs)
     if isinstance(table, list | tuple) and len(table) == count > 1 and all(map(np.isscalar, table)):
         table = [table]
@@ -94,7 +94,7 @@ def _rows(controller: Controller, table: TableSource, notes: list[str]) -> Float
         with np.errstate(all="ignore"):
             if np.isfinite(table.sum()):
                 return table.reshape(-1, count)
-    return controller_rows(controller, table, notes)[0]
+    return input_rows(controller, table, notes, inputs)
 
 
 def _run_c(controller: Controller, rows: Floats, tolerance: float | None) -> tuple[Floats, Flags]:

@@ -75,7 +75,7 @@ def explain(
     tolerance: float = DEFAULT_TOLERANCE,
     **named: float,
 ) -> Explanation:
-    """Each input's value, in real units, comes in order, by name or as a keyword. The options are those of `generate`."""
+    """Input values, in real units, come in order, by name or as a keyword. Options are those of `generate`."""
     notes: list[str] = []
     model = adjusted(load_controller(controller, notes), ranges, raw, exact_centroid)
     interface = plan_interface(model)

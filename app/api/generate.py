@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from fuzzyforge.adjustments import Ranges, Raws, adjusted
 from fuzzyforge.codegen.dropin import layout_files
+from fuzzyforge.codegen.guard import outside
 from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, Interface
 from fuzzyforge.codegen.plan import Plan, plans
 from fuzzyforge.codegen.render import description, render
@@ -85,7 +86,15 @@ def generate(
     with verified_files(model, name, tolerance, rows) as verified:
         texts = texts_to_write(verified, Path(output), layouts, new_interface)
     found = tuple(findings(model))
+    notes += blind_spots(verified.plan)
     return Generated(verified.plan, verified.verdict, found, write_files(texts), tuple(notes))
+
+
+def blind_spots(plan: Plan) -> Iterator[str]:
+    """The inputs whose C type cannot hold a reading beyond a valid bound."""
+    for field in plan.interface.inputs:
+        if field.valid and len(outside(field, *field.valid)) < 2:
+            yield f'no count of "{field.name}" lies beyond one of its valid bounds, so that fault cannot show'
 
 
 @contextmanager

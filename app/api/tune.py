@@ -11,7 +11,7 @@ import numpy as np
 from fuzzyforge.adjustments import Ranges, Raws, adjusted
 from fuzzyforge.codegen.plan import flash_estimate
 from fuzzyforge.files import StrPath, check_writable, write_file
-from fuzzyforge.sources import ControllerSource, TableSource, load_controller, load_table
+from fuzzyforge.sources import ControllerSource, TableSource, columns_for, listed, load_controller, load_table
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
 from fuzzyforge.tuner.fitting.fit import Fit, fit
@@ -128,10 +128,10 @@ def tune(
             crossover=crossover,
             mutation=mutation,
             elite=elite,
-            chromosomes=_listed(chromosomes),
+            chromosomes=listed(chromosomes),
         ),
         constraints=Constraints(monotone=monotone, odd=odd, pins=tuple(pins)),
-        freedom=Freedom(rules=rules, loose=loose, locked=_listed(lock), bits=bits),
+        freedom=Freedom(rules=rules, loose=loose, locked=listed(lock), bits=bits),
     )
     if (table is None) == (plant is None):
         raise InputError("give either a table or a --plant to tune to")
@@ -152,7 +152,7 @@ def tune(
     else:
         _refuse_unused("a table", **plant_options)
         subject, rows, names = _subject(
-            table, given, name, (_listed(inputs), _listed(outputs)), weights, ranges or {}, raw or {}, settings, notes
+            table, given, name, (listed(inputs), listed(outputs)), weights, ranges or {}, raw or {}, settings, notes
         )
         validation = None
         if validate is not None:
@@ -163,10 +163,6 @@ def tune(
     if output is not None:
         write_file(output, controller_text(result.controller))
     return replace(result, notes=(*notes, *result.notes))
-
-
-def _listed(names: str | Sequence[str] | None) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names or ())
 
 
 def _refuse_unused(goal: str, **options: object) -> None:
@@ -198,10 +194,7 @@ def _subject(
     """What is to be tuned, the rows, and the columns that they came from."""
     name = name or default_name(table, given)
     if given:
-        sides = (given.inputs, given.outputs)
-        inputs, outputs = (own or [each.name for each in side] for own, side in zip(names, sides, strict=True))
-        if (len(inputs), len(outputs)) != tuple(map(len, sides)):
-            raise InputError("with --from, --inputs and --outputs name a column for each of the controller's, in order")
+        inputs, outputs = columns_for(given, *names)
         rows = _rows(match_columns(load_table(table), inputs, outputs, weights), notes)
         return replace(adjusted(given, ranges, raw), name=name), rows, (inputs, outputs)
     samples = choose_columns(load_table(table), *names, weights)

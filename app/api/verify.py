@@ -61,6 +61,8 @@ def verify(
     notes: list[str] = []
     model = adjusted(load_controller(controller, notes), ranges, raw, exact_centroid)
     rows = None if table is None else Rows(*controller_rows(model, table, notes, inputs, outputs))
+    if junit is not None and Path(junit).suffix in (".c", ".h", ".json", ".toml"):
+        raise InputError("the JUnit file would take the place of a controller or its C; end its name in .xml", junit)
     check_writable([] if junit is None else [junit])
     limit = {None: EXHAUSTIVE_BY_DEFAULT, True: None, False: 0}[exhaustive]
     effort = Effort(exhaustive_up_to=limit, progress=progress)

@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
     options = {"output": arguments.output, "report": not arguments.no_report, **generating_keywords(arguments)}
     try:
         with tuning_keywords(arguments) as keywords:
-            result = build(**keywords, **options)
+            result = build(checked=arguments.checked, **keywords, **options)
     except LimitsBrokenError as error:
         print_notes(error.tuned.notes)
         if arguments.json:

@@ -15,11 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("controller", metavar="CONTROLLER", help="a .toml, .fis, .fll or .fcl file")
     add_generating_arguments(parser)
     add_variable_arguments(parser)
-    parser.add_argument("--table", help="check this table's rows too, and give both errors against it")
 
 
 def add_generating_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="DIR", help="the folder to write to")
+    parser.add_argument(
+        "--table", dest="checked", metavar="TABLE", help="check the C on this table's rows, and give both errors"
+    )
     add_equality_arguments(parser)
     parser.add_argument(
         "--layout",
@@ -52,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     from fuzzyforge.api.generate import generate
 
     options = {**variable_keywords(arguments), **generating_keywords(arguments)}
-    result = generate(arguments.controller, arguments.output, table=arguments.table, **options)
+    result = generate(arguments.controller, arguments.output, table=arguments.checked, **options)
     print_notes(result.notes)
     if arguments.json:
         print_json(result.as_json())

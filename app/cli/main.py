@@ -35,7 +35,7 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def _parser(chosen: str | None) -> argparse.ArgumentParser:
+def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="fuzzyforge",
         description="Tunes fuzzy controllers and compiles them to verified fixed-point C.",
@@ -45,14 +45,15 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
-        if name == chosen:
+        if words[:1] == [name]:
             module = import_module(f"fuzzyforge.cli.{name}")
             module.add_arguments(command)
             if command.get_default("seed") is None:
                 command.add_argument("--seed", type=int, help="changes nothing: this command always gives one result")
             command.add_argument("--json", action="store_true", help="print the result as JSON")
             command.set_defaults(run=module.run)
-    return parser
+            return command.parse_intermixed_args(words[1:])
+    return parser.parse_args(words)
 
 
 def _failed(arguments: argparse.Namespace, message: str, code: int) -> int:
@@ -67,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A user's names may hold letters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = _parser(words[0] if words else None).parse_args(words)
+    arguments = _parse(words)
     try:
         code: int = arguments.run(arguments)
         sys.stdout.flush()

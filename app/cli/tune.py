@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from fuzzyforge.cli.console import print_json, print_notes
-from fuzzyforge.cli.options import add_variable_arguments, variable_keywords
+from fuzzyforge.cli.options import add_variable_arguments, names, variable_keywords
 from fuzzyforge.cli.plant import add_plant_arguments, plant_keywords
 from fuzzyforge.cli.progress import progress_bar
 from fuzzyforge.cli.tune_verdict import print_generation, tuning_lines
@@ -19,13 +19,9 @@ PLAIN = (
 )
 
 
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
-
-
 def _numbers_by_name(text: str) -> dict[str, float]:
     try:
-        return {name: float(value) for name, value in (pair.rsplit("=", 1) for pair in _names(text))}
+        return {name: float(value) for name, value in (pair.rsplit("=", 1) for pair in names(text))}
     except ValueError:
         raise argparse.ArgumentTypeError(f'"{text}" is not of the form NAME=NUMBER,NAME=NUMBER') from None
 
@@ -50,7 +46,7 @@ def _bytes(text: str) -> int:
 
 
 def _directions(text: str) -> list[tuple[str, str]]:
-    return [(name, way or "rising") for name, _, way in (each.partition("=") for each in _names(text))]
+    return [(name, way or "rising") for name, _, way in (each.partition("=") for each in names(text))]
 
 
 def add_tuning_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,8 +61,8 @@ def add_tuning_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _add_table(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the table").add_argument
-    add("--inputs", type=_names, action="extend", metavar="A,B", help="input columns (default: all but the outputs)")
-    add("--outputs", type=_names, action="extend", metavar="A,B", help="output columns (default: the last)")
+    add("--inputs", type=names, action="extend", metavar="A,B", help="input columns (default: all but the outputs)")
+    add("--outputs", type=names, action="extend", metavar="A,B", help="output columns (default: the last)")
     add("--weights", metavar="COLUMN", help="how much each row counts")
     add("--loss", choices=("squared", "absolute", "worst"), default="squared", help="the error to minimise")
     add(
@@ -112,7 +108,7 @@ def _add_start(parser: argparse.ArgumentParser) -> None:
     add("--from", dest="start", metavar="CONTROLLER", help="keeps its kind, its rules and its C interface")
     add("--rules", action="store_true", help="also tune which term each rule concludes")
     add("--loose", action="store_true", help="let a strict partition's triangles part, at the cost of slower C")
-    add("--lock", type=_names, action="extend", default=[], metavar="VARIABLE[.TERM]", help="leave this as it is")
+    add("--lock", type=names, action="extend", default=[], metavar="VARIABLE[.TERM]", help="leave this as it is")
 
 
 def _add_search(parser: argparse.ArgumentParser) -> None:

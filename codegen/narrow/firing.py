@@ -10,8 +10,8 @@ import numpy as np
 
 from fuzzyforge.codegen.interface import Field, Interface
 from fuzzyforge.codegen.narrow.axes import SAME, Knots, Sides, plan_knots, plan_sides
-from fuzzyforge.codegen.narrow.fixed import ONE, WORD_MAX, UnfitError, require
 from fuzzyforge.codegen.narrow.centroid import Centroid, Shapes
+from fuzzyforge.codegen.narrow.fixed import ONE, WORD_MAX, UnfitError, require
 from fuzzyforge.codegen.narrow.proposals import Average, plan_average
 from fuzzyforge.tuner.arrays import Ints
 from fuzzyforge.tuner.model import Controller, Input, Output

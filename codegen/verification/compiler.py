@@ -19,7 +19,11 @@ _INSTALL = "install gcc or clang (Debian: apt install gcc libc6-dev), or run: pi
 
 def find_compiler() -> list[str]:
     """The command: CC, else the system's compiler, else the one in the `ziglang` package."""
-    if chosen := shlex.split(os.environ.get("CC", ""), posix=os.name == "posix"):
+    try:
+        chosen = shlex.split(os.environ.get("CC", ""), posix=os.name == "posix")
+    except ValueError as error:
+        raise MissingToolError(f"CC is not a command: {error}") from None
+    if chosen:
         if not shutil.which(chosen[0]):
             raise MissingToolError(f'CC names "{chosen[0]}", which is not installed; unset CC, or {_INSTALL}')
         return chosen

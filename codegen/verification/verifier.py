@@ -88,7 +88,7 @@ def _staleness(controller: Controller, description: Description) -> str | None:
         return None
     return (
         f"{description.name}.c is stale: the controller's meaning has changed since; generate it again, "
-        "or repeat the --range or --exact-centroid that it was generated with"
+        "or repeat the --range, --raw or --exact-centroid that it was generated with"
     )
 
 

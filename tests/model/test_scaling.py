@@ -53,7 +53,7 @@ def test_names_become_distinct_legal_c():
 
 
 def test_a_prefix_shadows_no_header_and_is_stable():
-    assert [c_prefix(name) for name in ("Fan", "stdint", "stdint_fuzzy")] == ["fan", "stdint_fuzzy", "stdint_fuzzy"]
+    assert [c_prefix(name) for name in ("Fan", "stdint", "stdint_fuzzy")] == ["Fan", "stdint_fuzzy", "stdint_fuzzy"]
 
 
 def test_text_cannot_leave_its_comment():
