@@ -17,7 +17,9 @@ def adjusted(
 ) -> Controller:
     """Gives variables another range, or the counts at its ends. Their terms stay where they are."""
     new_ranges, new_raw = ranges or {}, raw or {}
-    names = [variable.name for variable in (*controller.inputs, *controller.outputs)]
+    loop = controller.loop
+    ends = (loop.sensor, loop.actuator) if loop else ()
+    names = [variable.name for variable in (*controller.inputs, *controller.outputs, *ends)]
     if unknown := [name for name in (*new_ranges, *new_raw) if name not in names]:
         raise InputError(f'there is no variable "{unknown[0]}" to give a range or raw counts; use {", ".join(names)}')
     for name, (first, last) in new_raw.items():
@@ -26,12 +28,13 @@ def adjusted(
 
     def adjust(variable: _V) -> _V:
         counts = new_raw.get(variable.name, variable.raw)
-        ends = new_ranges.get(variable.name, variable.range)
-        return replace(variable, range=ends, raw=None if counts is None else (int(counts[0]), int(counts[1])))
+        bounds = new_ranges.get(variable.name, variable.range)
+        return replace(variable, range=bounds, raw=None if counts is None else (int(counts[0]), int(counts[1])))
 
     if new_ranges or new_raw:
         inputs, outputs = tuple(map(adjust, controller.inputs)), tuple(map(adjust, controller.outputs))
-        controller = replace(controller, inputs=inputs, outputs=outputs)
+        loop = loop and replace(loop, sensor=adjust(loop.sensor), actuator=adjust(loop.actuator))
+        controller = replace(controller, inputs=inputs, outputs=outputs, loop=loop)
     if exact_centroid:
         from fuzzyforge.tuner import formats
 

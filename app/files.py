@@ -9,14 +9,18 @@ from pathlib import Path
 
 from fuzzyforge.codegen.render import GENERATED_MARK
 from fuzzyforge.tuner.errors import InputError
+from fuzzyforge.tuner.formats.source import is_edited
 
 StrPath = str | PathLike[str]
 # The mark counts only this near the top of a file.
 MARK_WITHIN_BYTES = 512
 
 
-def check_writable(paths: Iterable[StrPath]) -> None:
-    """Refuses a place that cannot be written, or a file that is not ours. Call it before long work."""
+def check_writable(paths: Iterable[StrPath], source: object = None) -> None:
+    """Refuses a place that cannot be written, or a file that is not ours. Call it before long work.
+
+    An edited controller file is the user's, unless it is the `source` that the new one is made from.
+    """
     for path in map(Path, paths):
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir():
@@ -25,16 +29,20 @@ def check_writable(paths: Iterable[StrPath]) -> None:
             raise InputError("this folder cannot be written to", folder)
         if path.exists() and not _is_ours(path):
             raise InputError("fuzzyforge did not generate this, and leaves it alone; move it or write elsewhere", path)
+        is_source = isinstance(source, str | PathLike) and Path(source).resolve() == path.resolve()
+        is_controller = path.is_file() and path.suffix == ".toml"
+        if is_controller and not is_source and is_edited(path.read_text("utf-8", "replace")):
+            raise InputError("this has been edited, so it is left alone; tune --from it, or write elsewhere", path)
 
 
-def write_files(texts: Mapping[Path, str]) -> tuple[Path, ...]:
+def write_files(texts: Mapping[Path, str], source: object = None) -> tuple[Path, ...]:
     """Stores every text beside its place before the first is renamed into it. Folders are made as needed.
 
     A file that already holds its text is not touched, so that build tools see no change.
     """
     contents = {path: text.encode() for path, text in texts.items()}
     changed = {path: content for path, content in contents.items() if not _holds(path, content)}
-    check_writable(changed)
+    check_writable(changed, source)
     # Resolved, so that a symbolic link stays one.
     places = {path: path.resolve() for path in changed}
     drafts = {path: place.with_name(f".fuzzyforge-{os.urandom(6).hex()}.tmp") for path, place in places.items()}
@@ -50,8 +58,8 @@ def write_files(texts: Mapping[Path, str]) -> tuple[Path, ...]:
     return tuple(texts)
 
 
-def write_file(path: StrPath, text: str) -> Path:
-    return write_files({Path(path): text})[0]
+def write_file(path: StrPath, text: str, source: object = None) -> Path:
+    return write_files({Path(path): text}, source)[0]
 
 
 def _is_ours(path: Path) -> bool:

@@ -21,6 +21,10 @@ def check_layouts(layouts: Collection[str]) -> None:
         raise InputError(f'"{unknown[0]}" is not a layout; use {", ".join(LAYOUTS)}')
 
 
+def self_test_path(name: str) -> str:
+    return f"selftest/{name}_selftest.h"
+
+
 def layout_files(plan: Plan, layouts: Collection[str], compiled: Compiled) -> dict[str, str]:
     """Relative paths and their text, to go beside the controller's files. `compiled` gives the self-test's answers."""
     check_layouts(layouts)
@@ -36,7 +40,7 @@ def layout_files(plan: Plan, layouts: Collection[str], compiled: Compiled) -> di
         templates |= {"CMakeLists.txt": "CMakeLists.txt", "zephyr/module.yml": "module.yml"}
     if "self-test" in layouts:
         values |= _answers(plan, compiled)
-        templates[f"selftest/{name}_selftest.h"] = "selftest.h"
+        templates[self_test_path(name)] = "selftest.h"
         copied["ff_flash.h"] = (files("fuzzyforge.c_runtime") / "ff_flash.h").read_text("utf-8")
         if "arduino" in layouts:
             templates[f"examples/{name}_selftest/{name}_selftest.ino"] = "selftest.ino"

@@ -43,6 +43,11 @@ def _sequences(sensor: Field, actuator: Field) -> tuple[Ints, Ints]:
     moves[:, :2] = 0
     steps = rng.integers(sensor.raw_min, sensor.raw_max, (RUNS, 1, 1), endpoint=True) + moves.cumsum(axis=1) / 2
     steps[::8, STEPS // 2, 1], steps[4::8, STEPS // 2, 1] = sensor.limits
+    # On and beside each bound at which a flag changes.
+    bounds = [sensor.raw_min, sensor.raw_max, *(sensor.counts_within(*sensor.valid) if sensor.valid else ())]
+    near_bounds = np.add.outer(bounds, (-1, 0, 1)).ravel()
+    steps[1::4, -1, 1] = np.resize(near_bounds, RUNS // 4)
+    steps[2::4, -1, 0] = np.resize(near_bounds, RUNS // 4)
     starts = rng.integers(actuator.raw_min, actuator.raw_max, RUNS, endpoint=True)
     return np.clip(np.rint(steps), *sensor.limits).astype(np.int64), starts
 

@@ -1,6 +1,7 @@
 """What tests in every folder need: optional tools, the shared data, and the command line."""
 
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -49,6 +50,11 @@ def shared_names(pattern):
 def run_cli(*words, **options):
     command = [sys.executable, "-m", "fuzzyforge", *map(str, words)]
     return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def heed_ctrl_c():
+    """For `preexec_fn`. A test run that was started in the background hands down an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def run_tool(*command, **options):

@@ -65,7 +65,7 @@ def build(
     # What would stop the job later is better found before the tuning.
     check_tolerance(tolerance)
     check_layouts(listed(layouts))
-    check_writable(folder / f"{stem}.{suffix}" for suffix in ("toml", "h", "c", "json", *["html"] * report))
+    check_writable([folder / f"{stem}.{suffix}" for suffix in ("toml", "h", "c", "json", *["html"] * report)], start)
     check_compiler()
     checked_table = None if checked is None else load_table(checked)
     if plant is not None:
@@ -93,7 +93,7 @@ def build(
         verified.plan,
         verified.verdict,
         found,
-        write_files(texts),
+        write_files(texts, start),
         (*notes, *tuned.notes, *blind_spots(verified.plan)),
         tuned,
     )

@@ -56,7 +56,7 @@ def convert(
     if lost := _lost(wanted, written):
         place.note(None, f"this format has no place for {', '.join(lost)}")
     changes = {each.name: float(change) for each, change in zip(original.outputs, differences, strict=True)}
-    return Converted(written, write_file(output, text), changes, tuple(notes))
+    return Converted(written, write_file(output, text, controller), changes, tuple(notes))
 
 
 def _threshold_change(before: Controller, after: Controller) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fuzzyforge.adjustments import Ranges, Raws, adjusted
-from fuzzyforge.codegen.dropin import layout_files
+from fuzzyforge.codegen.dropin import layout_files, self_test_path
 from fuzzyforge.codegen.guard import outside
 from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, Interface
 from fuzzyforge.codegen.plan import Plan, plans
@@ -128,8 +128,10 @@ def _compiled(files: Mapping[str, str], name: str) -> Compiled:
 
 
 def texts_to_write(verified: Verified, folder: Path, layouts: Collection[str], new_interface: bool) -> dict[Path, str]:
-    files = {**verified.files, **layout_files(verified.plan, listed(layouts), verified.compiled)}
     name = verified.plan.interface.name
+    # A self-test from before would hold the old controller's answers.
+    wanted = (*listed(layouts), *["self-test"] * (folder / self_test_path(name)).exists())
+    files = {**verified.files, **layout_files(verified.plan, wanted, verified.compiled)}
     listing = folder / f"{name}.json"
     if listing.is_file() and not new_interface:
         _guard_interface(folder, name, files[listing.name])

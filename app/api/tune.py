@@ -112,6 +112,8 @@ def tune(
 
     `plant_options` go to `fuzzyforge.api.plant.tune_plant`: structure, workers, executor, checkpoint and resume.
     """
+    if not isinstance(output, str | PathLike | None) or not isinstance(weights, str | None):
+        raise InputError("the outputs and the weights are columns of the table: `output` is a path, `weights` a name")
     settings = Settings(
         seed=seed,
         kind=kind,
@@ -138,7 +140,7 @@ def tune(
     if output is not None:
         if format_of(output) != ".toml":
             raise InputError("tune writes a .toml file; `fuzzyforge convert` makes the other formats from it", output)
-        check_writable([output])
+        check_writable([output], start)
     notes: list[str] = []
     given = None if start is None else load_controller(start, notes)
     result: Tuned | PlantResult
@@ -161,7 +163,7 @@ def tune(
         found = fit(subject, rows, settings, size=flash_estimate, validation=validation, watcher=progress, tracer=trace)
         result = Tuned(**vars(found), flash=flash_estimate(found.controller))
     if output is not None:
-        write_file(output, controller_text(result.controller))
+        write_file(output, controller_text(result.controller), start)
     return replace(result, notes=(*notes, *result.notes))
 
 

@@ -113,14 +113,21 @@ class Jumps:
             term_of_rule[rule] = output.term_index[conclusion.term]
         firings = self._evaluator.firings(real)
         ranks, contenders = _ranks(firings, term_of_rule, len(real))
+
+        def values(fired: Sequence[Firing], tie: float | None = None) -> Floats:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                value, area = stage(fired, [], (1, len(real)), tie)
+            return np.where(area[0] > 0, value[0], np.nan)
+
         for grid in (0.0, 0.5):
             levelled = [_levelled(firing.strengths, grid) for firing in firings]
             for *raised, common in product(*[(0, 1)] * min(contenders, TIED_TERMS), (0, 1, -1)):
                 gains = [1 + TIE / 4 * (2 * common + np.isin(rank, np.flatnonzero(raised))) for rank in ranks]
                 nudged = map(Firing, (firing.rules for firing in firings), map(np.multiply, levelled, gains))
-                with np.errstate(divide="ignore", invalid="ignore"):
-                    value, area = stage(list(nudged), [], (1, len(real)))
-                yield np.where(area[0] > 0, value[0], np.nan)
+                yield values(list(nudged))
+        # Samples on a flat top, or in a far tail, can tie with each other whatever the strengths are.
+        for tie in np.geomspace(1e-14, TIE, 96):
+            yield values(firings, tie)
 
 
 def _ranks(firings: Sequence[Firing], term_of_rule: Ints, rows: int) -> tuple[list[Ints], int]:

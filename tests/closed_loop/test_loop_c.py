@@ -167,3 +167,15 @@ def test_gains_that_32_bits_cannot_hold_are_refused():
 def test_the_controller_file_keeps_the_loop(seed, tmp_path):
     (tmp_path / "tank.toml").write_text(controller_text(random_loop(seed)), "utf-8")
     assert read_controller(tmp_path / "tank.toml", []).loop == random_loop(seed).loop
+
+
+def test_verify_fails_when_a_valid_bound_is_one_count_out(tmp_path):
+    fuzzyforge.generate(ready("pid"), tmp_path)
+    source = tmp_path / "tank.c"
+    source.write_text(source.read_text().replace("(measurement < 10)", "(measurement < 9)"))
+    assert "wrong flags" in fuzzyforge.verify(ready("pid"), tmp_path, exhaustive=False).verdict.failure
+
+
+def test_raw_can_name_the_sensor(tmp_path):
+    fuzzyforge.generate(ready("pid"), tmp_path, raw={"level": (0, 4095)})
+    assert "#define TANK_SENSOR_RAW_MAX (4095)" in (tmp_path / "tank.h").read_text()

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from closed_loop.loops import QUICK, QUICK_TOML
 from distributed import Client, LocalCluster
-from support import ROOT, run_cli
+from support import ROOT, heed_ctrl_c, run_cli
 from targets.catalogue import grid_controller
 
 import fuzzyforge
@@ -169,7 +169,9 @@ def test_a_dask_cluster_gives_the_serial_result_with_no_copy_of_the_file(tmp_pat
 def stopped_run(plant, output, stop):
     command = [sys.executable, "-m", "fuzzyforge", "tune", "--plant", plant, "-o", output, "--generations", "4"]
     checkpoint = output.with_name(f"{output.name}.checkpoint")
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    ) as process:
         while process.poll() is None and not (checkpoint.exists() and checkpoint.read_text().count("\n") > 12):
             time.sleep(0.002)
         process.send_signal(stop)

@@ -9,7 +9,7 @@ import tomllib
 
 import numpy as np
 import pytest
-from support import run_cli
+from support import heed_ctrl_c, run_cli
 
 import fuzzyforge
 from fuzzyforge.codegen.plan import flash_estimate
@@ -284,9 +284,8 @@ def test_the_bytes_do_not_depend_on_the_cores_and_record_the_run(tmp_path):
 def test_ctrl_c_writes_the_best_controller_so_far(tmp_path, kind):
     words = ["tune", saved(table_of(hill), tmp_path / "t.csv"), "-o", tmp_path / "t.toml", "--kind", kind, "--json"]
     command = [sys.executable, "-m", "fuzzyforge", *words, "--generations", "1000000"]
-    restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=restore
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
     ) as child:
         next(line for line in child.stderr if "triangles: the best" in line)
         child.send_signal(signal.SIGINT)

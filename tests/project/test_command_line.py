@@ -5,6 +5,7 @@ import numpy as np
 from support import ROOT, require_tool, run_cli
 
 import fuzzyforge
+from fuzzyforge.tuner.formats import controller_text
 
 SQUARE = ROOT / "examples/textbook/square.toml"
 
@@ -60,3 +61,18 @@ def test_build_checks_the_c_on_another_table(tmp_path):
     (tmp_path / "other.csv").write_text("x,y\n1.5,2.25\n2.5,6.25\n")
     words = ["build", SQUARE.with_suffix(".csv"), "--from", SQUARE, "--table", tmp_path / "other.csv", "-o", tmp_path]
     assert "on the table's 2 rows" in run_cli(*words).stdout
+
+
+def test_a_self_test_in_the_folder_follows_the_new_c(tmp_path):
+    fuzzyforge.generate(SQUARE, tmp_path / "kept", layouts=["self-test"])
+    fuzzyforge.generate(SQUARE, tmp_path / "kept", raw={"x": (0, 100)}, new_interface=True)
+    fuzzyforge.generate(SQUARE, tmp_path / "fresh", raw={"x": (0, 100)}, layouts=["self-test"])
+    kept, fresh = ((tmp_path / each / "selftest/square_selftest.h").read_text() for each in ("kept", "fresh"))
+    assert kept == fresh
+
+
+def test_tune_takes_numpy_numbers_as_it_takes_pythons():
+    table = SQUARE.with_suffix(".csv")
+    plain = fuzzyforge.tune(table, seed=3, terms=3, ranges={"x": (0, 8)})
+    numpy = fuzzyforge.tune(table, seed=np.int64(3), terms=np.int64(3), ranges={"x": np.array([0, 8])})
+    assert controller_text(numpy.controller) == controller_text(plain.controller)

@@ -5,12 +5,13 @@ import re
 
 import numpy as np
 import pytest
+from support import ROOT
 
 import fuzzyforge
 from fuzzyforge.api import build as building
 from fuzzyforge.cli.main import main
 from fuzzyforge.codegen.verification.host import compile_controller
-from fuzzyforge.tuner.errors import CheckFailedError, FuzzyforgeError
+from fuzzyforge.tuner.errors import CheckFailedError, FuzzyforgeError, InputError
 
 QUICK = {"effort": 0.1, "report": False}
 PLANT = """sample_time = 1.0
@@ -112,3 +113,14 @@ def test_a_loop_that_breaks_a_limit_exits_1_and_gives_no_c(tmp_path, capsys):
     )
     assert "nothing was written" in capsys.readouterr().err
     assert not list(tmp_path.glob("out/*"))
+
+
+def test_an_edited_controller_file_is_not_built_over_but_can_be_tuned_on(tmp_path):
+    table, written = ROOT / "examples/textbook/square.csv", tmp_path / "square.toml"
+    for _ in range(2):
+        fuzzyforge.build(table, tmp_path, report=False)
+    written.write_text(edited := written.read_text().replace("[inputs.x]", '[inputs.x]\nunit = "cm"'))
+    with pytest.raises(InputError, match="has been edited"):
+        fuzzyforge.build(table, tmp_path, report=False)
+    assert written.read_text() == edited
+    assert fuzzyforge.build(table, tmp_path, start=written, report=False).controller.inputs[0].unit == "cm"

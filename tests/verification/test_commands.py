@@ -223,7 +223,7 @@ def test_a_failed_check_leaves_the_folder_as_it_was(cli, out, monkeypatch, tmp_p
         ("verify fan.toml --code nowhere", "nowhere: there is no such folder"),
         ("verify fan.toml --code out --name pump", "there is no pump.json"),
         ("verify fan.toml --code out --table absent.csv", "absent.csv"),
-        ("verify fan.toml --code out --junit fan.toml", "did not generate"),
+        ("verify fan.toml --code out --junit out/fan.c", "end its name in .xml"),
     ],
 )
 def test_bad_input_gets_one_message_and_overwrites_nothing(cli, out, tmp_path, line, words):

@@ -82,7 +82,7 @@ class SampledOutput:
         self.depth = len(self._places)
 
     def __call__(
-        self, firings: Sequence[Firing], columns: Sequence[Floats], shape: tuple[int, int]
+        self, firings: Sequence[Firing], columns: Sequence[Floats], shape: tuple[int, int], tie: float | None = None
     ) -> tuple[Floats, Floats]:
         """The value, and the area behind it."""
         active = [
@@ -103,7 +103,7 @@ class SampledOutput:
                 aggregate(part, imply(degrees, strength), out=part)
             else:
                 part[:] = aggregate(part, imply(degrees, strength))
-        return defuzzify(self._output, joined, self._places[start:stop], self._weights[start:stop])
+        return defuzzify(self._output, joined, self._places[start:stop], self._weights[start:stop], tie)
 
     def _activated(
         self, conclusions: Conclusions, firings: Sequence[Firing], shape: tuple[int, int]

@@ -40,22 +40,24 @@ def sample_places(output: Output, cells: int = QUADRATURE_CELLS) -> tuple[Floats
     return gauss_points.ravel(), np.repeat(half, 2)
 
 
-def defuzzify(output: Output, shape: Floats, places: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The value and the area, from a (sample, variant, row) shape."""
+def defuzzify(
+    output: Output, shape: Floats, places: Floats, weights: Floats, tie: float | None
+) -> tuple[Floats, Floats]:
+    """The value and the area, from a (sample, variant, row) shape. `tie` stands in for the usual one."""
     flat = shape.reshape(len(places), -1)
     if output.defuzzifier == "centroid":
         area, moment = np.array([weights, weights * (places - output.range[0])]) @ flat
         value = output.range[0] + moment / area
     elif output.defuzzifier == "bisector":
         assert output.sampling is not None
-        value, area = _bisector(flat, places, output.sampling.placement)
+        value, area = _bisector(flat, places, output.sampling.placement, tie or TIE)
     else:
         area = flat.max(axis=0)
-        value = _among(output.defuzzifier, places, flat >= area * (1 - tie_of_maxima(output)))
+        value = _among(output.defuzzifier, places, flat >= area * (1 - (tie or tie_of_maxima(output))))
     return value.reshape(shape.shape[1:]), area.reshape(shape.shape[1:])
 
 
-def _bisector(flat: Floats, places: Floats, placement: str) -> tuple[Floats, Floats]:
+def _bisector(flat: Floats, places: Floats, placement: str, tie: float) -> tuple[Floats, Floats]:
     """Each placement belongs to one tool, and has that tool's bisector."""
     if placement == "starts":
         # jFuzzyLogic leaves out the end samples, and takes the first sample that passes half.
@@ -66,9 +68,9 @@ def _bisector(flat: Floats, places: Floats, placement: str) -> tuple[Floats, Flo
     if placement == "midpoints":
         # fuzzylite averages the samples up to which the area is nearest to half.
         distance = np.abs(running - area / 2)
-        return _among("mean_of_maximum", places, distance <= distance.min(axis=0) + area * TIE), area
+        return _among("mean_of_maximum", places, distance <= distance.min(axis=0) + area * tie), area
     # MATLAB takes the first sample that reaches half.
-    half = area / 2 * (1 - TIE if placement == "ends" else 1 + TIE)
+    half = area / 2 * (1 - tie if placement == "ends" else 1 + tie)
     return places.take(np.count_nonzero(running < half, axis=0), mode="clip"), area
 
 

@@ -110,7 +110,7 @@ def frame_for(
         room = margin * (high - low)
         # What has never changed sign gets no room to.
         wide = max(low - room, 0.0 if low >= 0 else -math.inf), min(high + room, 0.0 if high <= 0 else math.inf)
-        return ranges.get(variable) or tidy_range(*wide)
+        return (float(ranges[variable][0]), float(ranges[variable][1])) if variable in ranges else tidy_range(*wide)
 
     def input_for(variable: str, column: Floats) -> Input:
         ends = range_of(variable, column)

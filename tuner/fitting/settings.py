@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
+
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
 from fuzzyforge.tuner.fitting.losses import LOSSES
@@ -92,10 +94,11 @@ class Settings:
 
     def as_json(self) -> dict[str, Any]:
         """The seed, the loss and the method, and whatever else is not the default."""
-        record: dict[str, Any] = {"seed": self.seed, "loss": self.loss, "method": self.search.method}
+        record: dict[str, Any] = {"seed": int(self.seed), "loss": self.loss, "method": self.search.method}
         for group in (self, self.search, self.freedom, self.constraints):
             for each in fields(group):
                 value = getattr(group, each.name)
+                value = value.item() if isinstance(value, np.generic) else value
                 is_group = isinstance(value, SearchSettings | Freedom | Constraints)
                 if not is_group and value != each.default and value not in ([], {}):
                     record[each.name] = value

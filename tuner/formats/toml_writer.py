@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from fuzzyforge.tuner.formats.loop_section import loop_table
-from fuzzyforge.tuner.formats.source import WRITTEN_MARK, number_text
+from fuzzyforge.tuner.formats.source import number_text, seal
 from fuzzyforge.tuner.model import Controller, Input, Output, RuleBlock, Term
 
 FORMAT = 1
 
 
 def toml_text(controller: Controller) -> str:
-    lines = [f"# {WRITTEN_MARK}. You may edit it."]
-    lines += _entries({"format": FORMAT, "name": controller.name, "kind": controller.kind})
+    lines = _entries({"format": FORMAT, "name": controller.name, "kind": controller.kind})
     is_plain = len(controller.blocks) == 1 and not controller.blocks[0].name
     if is_plain:
         lines += _block_lines(controller.blocks[0])
@@ -31,7 +30,8 @@ def toml_text(controller: Controller) -> str:
         lines += ["", "[loop]", *_entries(loop_table(controller.loop))]
     if controller.tuning:
         lines += ["", "[tuning]", *_entries(controller.tuning)]
-    return "\n".join(lines) + "\n"
+    body = "\n".join(lines) + "\n"
+    return seal(body) + body
 
 
 def _block_lines(block: RuleBlock) -> list[str]:
