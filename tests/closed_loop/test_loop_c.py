@@ -170,10 +170,11 @@ def test_the_controller_file_keeps_the_loop(seed, tmp_path):
 
 
 def test_verify_fails_when_a_valid_bound_is_one_count_out(tmp_path):
-    fuzzyforge.generate(ready("pid"), tmp_path)
+    fuzzyforge.generate(ready("pid"), tmp_path, raw=(raw := {"level": (0, 30000)}))
+    assert fuzzyforge.verify(ready("pid"), tmp_path, raw=raw)
     source = tmp_path / "tank.c"
-    source.write_text(source.read_text().replace("(measurement < 10)", "(measurement < 9)"))
-    assert "wrong flags" in fuzzyforge.verify(ready("pid"), tmp_path, exhaustive=False).verdict.failure
+    source.write_text(source.read_text().replace("(measurement < 300)", "(measurement < 299)"))
+    assert "the reading 299" in fuzzyforge.verify(ready("pid"), tmp_path, raw=raw).verdict.failure
 
 
 def test_raw_can_name_the_sensor(tmp_path):

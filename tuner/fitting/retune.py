@@ -25,7 +25,7 @@ from fuzzyforge.tuner.model.reach import reach
 from fuzzyforge.tuner.search import Bits, Generation, Stop, maximize
 
 # In units of about a microsecond.
-WORK = 1.1e6
+WORK = 0.7e6
 BATCH_WORK = 6000
 MOST_EVALUATIONS = 12_000
 # This share of the work goes to a last search that the held-out rows join.
