@@ -119,10 +119,10 @@ class Jumps:
                 value, area = stage(fired, [], (1, len(real)), tie)
             return np.where(area[0] > 0, value[0], np.nan)
 
-        for grid in (0.0, 0.5):
+        for lead, grid in product((TIE / 4, TIE), (0.0, 0.5)):
             levelled = [_levelled(firing.strengths, grid) for firing in firings]
             for *raised, common in product(*[(0, 1)] * min(contenders, TIED_TERMS), (0, 1, -1)):
-                gains = [1 + TIE / 4 * (2 * common + np.isin(rank, np.flatnonzero(raised))) for rank in ranks]
+                gains = [1 + TIE / 2 * common + lead * np.isin(rank, np.flatnonzero(raised)) for rank in ranks]
                 nudged = map(Firing, (firing.rules for firing in firings), map(np.multiply, levelled, gains))
                 yield values(list(nudged))
         # Samples on a flat top, or in a far tail, can tie with each other whatever the strengths are.
