@@ -101,10 +101,6 @@ def wide_kernels(controller: Controller, interface: Interface, tolerance: float)
         )
 
 
-def plan_wide(controller: Controller, interface: Interface, tolerance: float) -> WideKernel:
-    return next(wide_kernels(controller, interface, tolerance))
-
-
 def _has_rare_operators(controller: Controller, conditions: Conditions) -> bool:
     used = {name for block in controller.blocks for name in (block.conjunction, block.implication)}
     used |= {output.aggregation or "max" for output in controller.outputs}
