@@ -5,6 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 
+from fuzzyforge.codegen.interface import resting_counts
 from fuzzyforge.codegen.plan import Plan
 from fuzzyforge.codegen.render import render_template
 from fuzzyforge.codegen.samples import sample_rows, sample_steps
@@ -54,20 +55,15 @@ def _template_values(plan: Plan) -> dict[str, object]:
         "name": plan.interface.name,
         "NAME": plan.interface.name.upper(),
         "interface": plan.interface,
-        "resting": _resting_counts(plan),
+        "resting": resting_counts(plan.controller, plan.interface),
         "middles": [(field, (field.low + field.high) / 2) for field in inputs],
         "stride": max((inputs[0].raw_max - inputs[0].raw_min) // 100, 1),
     }
 
 
-def _resting_counts(plan: Plan) -> list[int]:
-    outputs = zip(plan.interface.outputs, plan.controller.outputs, strict=True)
-    return [int(field.to_counts(output.resting_value)) for field, output in outputs]
-
-
 def _answers(plan: Plan, compiled: Compiled) -> dict[str, object]:
     counts = sample_rows(plan.interface.inputs, _ROWS, _ROWS)
-    outputs, flags = compiled.run(counts, _resting_counts(plan), carry=True)
+    outputs, flags = compiled.run(counts, resting_counts(plan.controller, plan.interface), carry=True)
     answers: dict[str, object] = {"vectors": list(zip(counts.tolist(), outputs.tolist(), flags.tolist(), strict=True))}
     if plan.loop:
         steps = sample_steps(plan.loop.sensor.field, _ROWS, _ROWS // 3)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fuzzyforge.codegen.interface import Field, Interface
+from fuzzyforge.codegen.interface import Field, Interface, resting_counts
 from fuzzyforge.tuner.model import Controller
 
 
@@ -48,7 +48,7 @@ def plan_guard(controller: Controller, interface: Interface) -> Guard:
         tuple(clamp for clamp in clamps if not any(clamp.implies(fault) for fault in faults)),
         tuple((field, int(field.to_counts(output.fault_value))) for field, output in outputs),
         {
-            field.c_name: None if output.hold else int(field.to_counts(output.resting_value))
-            for field, output in outputs
+            field.c_name: None if output.hold else count
+            for (field, output), count in zip(outputs, resting_counts(controller, interface), strict=True)
         },
     )

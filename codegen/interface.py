@@ -103,6 +103,12 @@ class Interface:
     outputs: tuple[Field, ...]
 
 
+def resting_counts(controller: Controller, interface: Interface) -> list[int]:
+    """Each output's count where no rule fires, which is also where a held one starts."""
+    outputs = zip(interface.outputs, controller.outputs, strict=True)
+    return [int(field.to_counts(output.resting_value)) for field, output in outputs]
+
+
 def plan_interface(controller: Controller, name: str | None = None) -> Interface:
     input_names = distinct_c_names((variable.name for variable in controller.inputs), "input")
     output_names = distinct_c_names((variable.name for variable in controller.outputs), "output")

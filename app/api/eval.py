@@ -99,17 +99,14 @@ def _rows(controller: Controller, table: TableSource, notes: list[str], inputs: 
 
 def _run_c(controller: Controller, rows: Floats, tolerance: float | None) -> tuple[Floats, Flags]:
     from fuzzyforge.api.generate import verified_files
-    from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE
+    from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, resting_counts
 
     with verified_files(controller, tolerance=DEFAULT_TOLERANCE if tolerance is None else tolerance) as verified:
         interface = verified.plan.interface
         counts = np.column_stack(
             [field.to_counts(column) for field, column in zip(interface.inputs, rows.T, strict=True)]
         )
-        resting = [
-            field.to_counts(output.resting_value)
-            for field, output in zip(interface.outputs, controller.outputs, strict=True)
-        ]
+        resting = resting_counts(controller, interface)
         results, flags = verified.compiled.run(counts, resting, carry=any(each.hold for each in controller.outputs))
     reals = [field.to_real(column) for field, column in zip(interface.outputs, results.T, strict=True)]
     return np.column_stack(reals), flags

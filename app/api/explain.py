@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzyforge.adjustments import Ranges, Raws, adjusted
 from fuzzyforge.api.generate import verified_files
-from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, Field, plan_interface
+from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, Field, plan_interface, resting_counts
 from fuzzyforge.sources import ControllerSource, load_controller
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.errors import InputError
@@ -88,9 +88,7 @@ def explain(
     evaluator = Evaluator(model)
     exact = evaluator([row])
     is_broken = bool(exact.flags[0] & FAULT)
-    resting = [
-        field.to_counts(each.resting_value) for field, each in zip(interface.outputs, model.outputs, strict=True)
-    ]
+    resting = resting_counts(model, interface)
     with verified_files(model, tolerance=tolerance) as verified:
         counts, flags = verified.compiled.run([[reading.count for reading in readings]], resting)
     answers = []

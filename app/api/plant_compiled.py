@@ -4,6 +4,7 @@ import numpy as np
 from cffi import FFI
 
 from fuzzyforge.api.generate import Verified
+from fuzzyforge.codegen.interface import resting_counts
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.evaluator.law import clip
 
@@ -13,8 +14,7 @@ class CompiledFuzzy:
 
     def __init__(self, verified: Verified) -> None:
         self._compiled, self._interface = verified.compiled, verified.plan.interface
-        pairs = zip(self._interface.outputs, verified.plan.controller.outputs, strict=True)
-        self._last = np.array([[field.to_counts(output.resting_value) for field, output in pairs]])
+        self._last = np.array([resting_counts(verified.plan.controller, self._interface)])
 
     def __call__(self, rows: Floats) -> Floats:
         counts = [field.to_counts(value) for field, value in zip(self._interface.inputs, rows.ravel(), strict=True)]

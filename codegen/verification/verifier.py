@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fuzzyforge.codegen.fingerprint import fingerprint
-from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, Interface, plan_interface
+from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, Interface, plan_interface, resting_counts
 from fuzzyforge.codegen.verification.agreement import (
     controller_disagreements,
     described_interface,
@@ -196,8 +196,7 @@ def _check_table(comparison: Comparison, rows: Rows) -> tuple[TableFit, ...]:
     ).T
     comparison.check(counts)
     floats = carry_held(controller, comparison.evaluator(rows.inputs))
-    pairs = zip(interface.outputs, controller.outputs, strict=True)
-    resting = [field.to_counts(output.resting_value) for field, output in pairs]
+    resting = resting_counts(controller, interface)
     outputs = comparison.compiled.run(counts, resting, carry=True)[0]
     fits = []
     for index, field in enumerate(interface.outputs):
