@@ -7,9 +7,9 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
-from fuzzyforge.codegen.render import GENERATED_MARK
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.formats.source import is_edited
+from fuzzyforge.tuner.model.wording import GENERATED_MARK
 
 StrPath = str | PathLike[str]
 # The mark counts only this near the top of a file.

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from fuzzyforge.tuner.model.wording import in_ascii
+
 _RESERVED = frozenset(
     """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class
@@ -30,18 +32,16 @@ _SIGNS = {"-": "minus", "+": "plus", "%": "percent"}
 
 def c_name(name: str, fallback: str = "value") -> str:
     """Lower case, because the macros of Arduino, AVR and libc (LOW, PI, PB0) are capitals, and too many to list."""
-    text = unicodedata.normalize("NFKD", name.strip())
-    text = re.sub(r"^[-+]|[-+]$|%", lambda sign: f"_{_SIGNS[sign[0]]}_", text)
-    text = "".join(_in_ascii(letter) for letter in text if not unicodedata.combining(letter))
+    text = re.sub(r"^[-+]|[-+]$|%", lambda sign: f"_{_SIGNS[sign[0]]}_", in_ascii(name.strip(), _spelled))
     text = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_") or fallback
     if text[0].isdigit():
         return f"{fallback}_{text}"
     return f"{text}_" if text in _RESERVED or re.fullmatch(r"u?int\w*_t", text) else text
 
 
-def _in_ascii(letter: str) -> str:
+def _spelled(letter: str) -> str:
     words = unicodedata.name(letter, "").split()
-    return f"_{words[-1]}_" if words[:1] == ["GREEK"] else {"ß": "ss", "\u0131": "i"}.get(letter, letter)
+    return f"_{words[-1]}_" if words[:1] == ["GREEK"] else {"ß": "ss", "\u0131": "i"}.get(letter, " ")
 
 
 def c_prefix(name: str) -> str:

@@ -6,6 +6,7 @@ import unicodedata
 from charset_normalizer import from_bytes
 
 from fuzzyforge.tuner.errors import InputError
+from fuzzyforge.tuner.model.wording import in_ascii
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1", "gb2312"]
 
@@ -31,14 +32,13 @@ def identifier(name: str) -> str:
     if re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         return name
     text = re.sub(r"^-|-(?!\w)", " minus ", name).replace("+", " plus ").replace("*", " star ")
-    text = "".join(_in_ascii(each) for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
-    word = "_".join(re.findall(r"[A-Za-z0-9]+", text))
+    word = "_".join(re.findall(r"[A-Za-z0-9]+", in_ascii(text, _spelled)))
     return word if word[:1].isalpha() else f"n{word}"
 
 
-def _in_ascii(letter: str) -> str:
-    if letter.isascii() or not letter.isalnum():
-        return letter
+def _spelled(letter: str) -> str:
+    if not letter.isalnum():
+        return " "
     if latin := re.match(r"LATIN \w+ LETTER (?:DOTLESS |SHARP )?(\w+)", unicodedata.name(letter, "")):
         return latin[1] if letter.isupper() else latin[1].lower()
     return f"u{ord(letter):x}"

@@ -2,8 +2,8 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from fuzzyforge.codegen.render import GENERATED_MARK
 from fuzzyforge.codegen.verification.verdict import Verdict
+from fuzzyforge.tuner.model.wording import GENERATED_MARK
 
 
 def junit_xml(verdict: Verdict) -> str:

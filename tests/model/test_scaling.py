@@ -1,9 +1,10 @@
 import pytest
 
 from fuzzyforge.codegen.interface import plan_field, plan_interface
-from fuzzyforge.codegen.names import c_prefix, comment_text, distinct_c_names
+from fuzzyforge.codegen.names import c_name, c_prefix, comment_text, distinct_c_names
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.model import Controller, Input, Is, Output, Rule, RuleBlock, Term
+from fuzzyforge.tuner.text import identifier
 
 
 def field_of(ends, **options):
@@ -50,6 +51,14 @@ def test_names_become_distinct_legal_c():
         *("f_minus", "f_plus", "minus_200", "input_200", "long_", "low", "low_2", "temperature_c", "delta_e"),
         *("input", "input_2"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "in_c", "in_files"),
+    [("Débit", "debit", "Debit"), ("Maß", "mass", "Mas"), ("højde", "h_jde", "hojde"), ("Δe²", "delta_e2", "u394e2")],
+)
+def test_c_and_the_file_formats_keep_their_released_spellings(name, in_c, in_files):
+    assert (c_name(name), identifier(name)) == (in_c, in_files)
 
 
 def test_a_prefix_shadows_no_header_and_is_stable():

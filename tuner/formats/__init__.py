@@ -6,12 +6,11 @@ from pathlib import Path
 
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.formats.centroid import exact_centroid
-from fuzzyforge.tuner.formats.source import WRITTEN_MARK, Source
+from fuzzyforge.tuner.formats.source import Source
 from fuzzyforge.tuner.model import Controller
 
 __all__ = [
     "SUFFIXES",
-    "WRITTEN_MARK",
     "controller_text",
     "exact_centroid",
     "format_of",

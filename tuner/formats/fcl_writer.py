@@ -17,13 +17,14 @@ from fuzzyforge.tuner.formats.exporting import (
     without_complements,
     word_for,
 )
-from fuzzyforge.tuner.formats.source import WRITTEN_MARK, number_text
+from fuzzyforge.tuner.formats.source import number_text
 from fuzzyforge.tuner.model import And, Controller, Is, Or, Output, Rule, RuleBlock, Term, Variable
+from fuzzyforge.tuner.model.wording import GENERATED_MARK
 
 
 def fcl_text(controller: Controller) -> str:
     controller = with_plain_names(with_singletons(controller), lambda word: word.lower() in words.RESERVED)
-    lines = [f"(* {WRITTEN_MARK}. *)", f"FUNCTION_BLOCK {controller.name}"]
+    lines = [f"(* {GENERATED_MARK}. *)", f"FUNCTION_BLOCK {controller.name}"]
     lines += _block("VAR_INPUT", [f"{each.name} : REAL; {_range(each)}" for each in controller.inputs], "VAR")
     lines += _block("VAR_OUTPUT", [f"{each.name} : REAL;" for each in controller.outputs], "VAR")
     for variable in controller.inputs:

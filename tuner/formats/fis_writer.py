@@ -18,8 +18,9 @@ from fuzzyforge.tuner.formats.exporting import (
     without_not,
     word_for,
 )
-from fuzzyforge.tuner.formats.source import WRITTEN_MARK, number_text
+from fuzzyforge.tuner.formats.source import number_text
 from fuzzyforge.tuner.model import And, Condition, Controller, Is, Or, Output, Rule, RuleBlock, Term, Variable
+from fuzzyforge.tuner.model.wording import GENERATED_MARK
 from fuzzyforge.tuner.text import identifier
 
 
@@ -30,7 +31,7 @@ def fis_text(controller: Controller) -> str:
     controller = replace(controller, blocks=tuple(_plain_rules(controller, block) for block in controller.blocks))
     rules = [_rule_text(controller, rule) for rule in controller.rules]
     kind = _the_one("kind", (output.kind for output in controller.outputs), "")
-    lines = [f"% {WRITTEN_MARK}.", "[System]", f"Name='{controller.name}'", f"Type='{kind}'", "Version=2.0"]
+    lines = [f"% {GENERATED_MARK}.", "[System]", f"Name='{controller.name}'", f"Type='{kind}'", "Version=2.0"]
     lines += [f"NumInputs={len(controller.inputs)}", f"NumOutputs={len(controller.outputs)}", f"NumRules={len(rules)}"]
     lines += [f"{key}='{word}'" for key, word in _methods(controller).items()]
     for heading, variables in (("Input", controller.inputs), ("Output", controller.outputs)):

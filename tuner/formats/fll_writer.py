@@ -13,8 +13,9 @@ from fuzzyforge.tuner.formats.exporting import (
     without_not,
     word_for,
 )
-from fuzzyforge.tuner.formats.source import WRITTEN_MARK, number_text
+from fuzzyforge.tuner.formats.source import number_text
 from fuzzyforge.tuner.model import Controller, Input, Output, Rule, RuleBlock, Term, Variable
+from fuzzyforge.tuner.model.wording import GENERATED_MARK
 
 # fuzzylite has no exact centroid, and this many samples come close.
 _SAMPLES_FOR_EXACT = 10 * words.EXACT_SAMPLES
@@ -22,7 +23,7 @@ _SAMPLES_FOR_EXACT = 10 * words.EXACT_SAMPLES
 
 def fll_text(controller: Controller) -> str:
     controller = with_plain_names(with_singletons(controller), words.RESERVED.__contains__)
-    lines = [f"# {WRITTEN_MARK}.", f"Engine: {controller.name}"]
+    lines = [f"# {GENERATED_MARK}.", f"Engine: {controller.name}"]
     for variable in controller.inputs:
         terms = [replace(term, complement=False) for term in variable.terms]
         lines += _variable_lines("InputVariable", variable, {"lock-range": "true"}, terms)

@@ -10,14 +10,14 @@ import numpy as np
 
 from fuzzyforge.tuner.arrays import Floats
 from fuzzyforge.tuner.errors import InputError
-from fuzzyforge.tuner.formats.source import WRITTEN_MARK
+from fuzzyforge.tuner.model.wording import GENERATED_MARK
 
 
 class Checkpoint:
     """`identity` stands for the plant and the options. With no path it keeps nothing."""
 
     def __init__(self, path: Path | None, identity: str, resume: bool, notes: list[str]) -> None:
-        self.path, self._heading = path, f"{WRITTEN_MARK}: a checkpoint of run {identity}"
+        self.path, self._heading = path, f"{GENERATED_MARK}: a checkpoint of run {identity}"
         self._known: dict[str, list[float]] = {}
         self._lock = Lock()
         self._new_folders = [folder for folder in path.absolute().parents if not folder.exists()] if path else []
@@ -28,7 +28,7 @@ class Checkpoint:
 
     def _take_over(self, path: Path, resume: bool, notes: list[str]) -> None:
         heading, *lines = path.read_text("utf-8", "replace").split("\n")
-        if heading and not heading.startswith(f"{WRITTEN_MARK}: a checkpoint"):
+        if heading and not heading.startswith(f"{GENERATED_MARK}: a checkpoint"):
             raise InputError("this is not a checkpoint, and is left alone; move it or name another", path)
         if not heading:
             path.unlink()
