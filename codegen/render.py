@@ -77,6 +77,10 @@ def description(plan: Plan) -> dict[str, object]:
     }
 
 
+def description_text(plan: Plan, **more: object) -> str:
+    return json.dumps(description(plan) | more, indent=2) + "\n"
+
+
 def render(plan: Plan) -> dict[str, str]:
     """File names and their text."""
     name = plan.interface.name
@@ -85,6 +89,6 @@ def render(plan: Plan) -> dict[str, str]:
     return {
         f"{name}.h": render_template("controller.h.j2", **values),
         f"{name}.c": render_template("controller.c.j2", runtime=runtime, **values),
-        f"{name}.json": json.dumps(description(plan), indent=2) + "\n",
+        f"{name}.json": description_text(plan),
         **{header: (files("fuzzyforge.c_runtime") / header).read_text("utf-8") for header in runtime},
     }

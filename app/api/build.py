@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fuzzyforge.adjustments import adjusted
-from fuzzyforge.api.generate import Generated, blind_spots, texts_to_write, verified_files
+from fuzzyforge.api.generate import Generated, blind_spots, options_to_repeat, texts_to_write, verified_files
 from fuzzyforge.api.tune import Tuned, default_name, tune
+from fuzzyforge.code_options import CodeOptions
 from fuzzyforge.codegen.dropin import check_layouts
 from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE
 from fuzzyforge.codegen.names import c_prefix
@@ -81,10 +82,12 @@ def build(
     rows = Rows(tuned.rows.inputs, tuned.rows.targets) if isinstance(tuned, Tuned) else None
     if checked_table is not None:
         rows = Rows(*controller_rows(controller, checked_table, notes))
+    # The other options are in the controller file.
+    options = CodeOptions(tolerance=tolerance)
     with verified_files(controller, tolerance=tolerance, rows=rows) as verified:
         stem = verified.plan.interface.name
         texts = {folder / f"{stem}.toml": controller_text(controller)}
-        texts |= texts_to_write(verified, folder, layouts, new_interface)
+        texts |= texts_to_write(verified, folder, layouts, new_interface, options)
         if report:
             from fuzzyforge.reporting import tuned_report
 
@@ -94,6 +97,6 @@ def build(
         verified.verdict,
         found,
         write_files(texts, start),
-        (*notes, *tuned.notes, *blind_spots(verified.plan)),
+        (*notes, *tuned.notes, *blind_spots(verified.plan), *options_to_repeat(options, controller)),
         tuned,
     )

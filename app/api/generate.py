@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fuzzyforge.adjustments import Ranges, Raws, adjusted
+from fuzzyforge.adjustments import Ranges, Raws
+from fuzzyforge.code_options import RECORD_KEY, CodeOptions
 from fuzzyforge.codegen.dropin import layout_files, self_test_path
 from fuzzyforge.codegen.guard import outside
 from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE, Interface
 from fuzzyforge.codegen.plan import Plan, plans
-from fuzzyforge.codegen.render import description, render
+from fuzzyforge.codegen.render import description, description_text, render
 from fuzzyforge.codegen.verification import Rows, Verdict, check_tolerance, verify_compiled
 from fuzzyforge.codegen.verification.description import interface_changes, parse_description, read_description
 from fuzzyforge.codegen.verification.host import Compiled, compile_controller
@@ -81,12 +82,13 @@ def generate(
     "cmake" and "self-test". Without `new_interface`, C with another interface is not written over.
     """
     notes: list[str] = []
-    model = adjusted(load_controller(controller, notes), ranges, raw, exact_centroid)
+    given, options = load_controller(controller, notes), CodeOptions(ranges or {}, raw or {}, exact_centroid, tolerance)
+    model = options.applied_to(given)
     rows = None if table is None else Rows(*controller_rows(model, table, notes))
     with verified_files(model, name, tolerance, rows) as verified:
-        texts = texts_to_write(verified, Path(output), layouts, new_interface)
+        texts = texts_to_write(verified, Path(output), layouts, new_interface, options)
     found = tuple(findings(model))
-    notes += blind_spots(verified.plan)
+    notes += [*blind_spots(verified.plan), *options_to_repeat(options, given)]
     return Generated(verified.plan, verified.verdict, found, write_files(texts), tuple(notes))
 
 
@@ -95,6 +97,11 @@ def blind_spots(plan: Plan) -> Iterator[str]:
     for field in plan.interface.inputs:
         if field.valid and len(outside(field, *field.valid)) < 2:
             yield f'no count of "{field.name}" lies beyond one of its valid bounds, so that fault cannot show'
+
+
+def options_to_repeat(options: CodeOptions, controller: Controller) -> Iterator[str]:
+    if words := options.needed_by_verify(controller).words():
+        yield f"to verify this C later, repeat {' '.join(words)}"
 
 
 @contextmanager
@@ -127,12 +134,16 @@ def _compiled(files: Mapping[str, str], name: str) -> Compiled:
         return compile_controller(folder, name)
 
 
-def texts_to_write(verified: Verified, folder: Path, layouts: Collection[str], new_interface: bool) -> dict[Path, str]:
+def texts_to_write(
+    verified: Verified, folder: Path, layouts: Collection[str], new_interface: bool, options: CodeOptions
+) -> dict[Path, str]:
     name = verified.plan.interface.name
     # A self-test from before would hold the old controller's answers.
     wanted = (*listed(layouts), *["self-test"] * (folder / self_test_path(name)).exists())
     files = {**verified.files, **layout_files(verified.plan, wanted, verified.compiled)}
     listing = folder / f"{name}.json"
+    if stated := options.keywords():
+        files[listing.name] = description_text(verified.plan, **{RECORD_KEY: stated})
     if listing.is_file() and not new_interface:
         _guard_interface(folder, name, files[listing.name])
     texts = {folder / relative: text for relative, text in files.items()}

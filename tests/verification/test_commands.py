@@ -164,6 +164,75 @@ def test_scales_must_agree_between_header_description_and_raw(cli, out):
     assert (code, "FAN_OUT_DUTY_SCALE is 0.5 in fan.h" in text) == (1, True)
 
 
+SAMPLED = (
+    FAN.replace("sugeno", "mamdani")
+    .replace("constant = 20", "triangle = [0, 0, 60]")
+    .replace("constant = 80", "triangle = [30, 100, 100]")
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        ("fan.toml", "--range x=-2.5:8"),
+        ("fan.toml", "--range duty=0:1000"),
+        ("overruns.toml", "--raw duty=0:255"),
+        ("counted.toml", "--raw x=0:4095"),
+        ("sampled.fis", "--exact-centroid"),
+        ("curved.toml", "--tolerance 2%"),
+        ("sampled.fis", "--range x=1:9 --raw x=1023:0 --exact-centroid --tolerance 0.07%"),
+    ],
+)
+def test_a_forgotten_option_fails_and_is_named_as_it_is_typed(cli, tmp_path, source, options):
+    (tmp_path / "overruns.toml").write_text(FAN.replace("constant = 80", "constant = 180"))
+    (tmp_path / "counted.toml").write_text(FAN.replace("[inputs.x]", "[inputs.x]\nraw = [0, 1023]"))
+    (tmp_path / "curved.toml").write_text(SAMPLED.replace("triangle = [0, 0, 60]", "gaussian = [10, 15]"))
+    (tmp_path / "sampled.toml").write_text(SAMPLED)
+    fuzzyforge.convert("sampled.toml", "sampled.fis")
+    assert f"to verify this C later, repeat {options}\n" in cli(f"generate {source} -o out {options}")[1]
+    code, text = cli(f"verify {source} --code out --junit result.xml")
+    assert (code, f"If they are what you mean, add {options}\n" in text) == (1, True)
+    assert options in ElementTree.parse("result.xml").find(".//testcase[@name='options']/failure").text
+    assert cli(f"verify {source} --code out {options}")[0] == 0
+
+
+def test_options_that_convert_wrote_into_the_file_need_no_repeating(cli):
+    assert cli("convert fan.toml -o board.toml --range x=1:9 --raw duty=0:255")[0] == 0
+    assert "repeat" not in cli("generate board.toml -o out --raw x=0:1023")[1]
+    assert cli("verify board.toml --code out")[0] == 0
+
+
+def test_an_option_too_many_is_named_too(cli, out):
+    assert "you mean, leave out --range x=0:9\n" in cli("verify fan.toml --code out --range x=0:9")[1]
+
+
+def test_a_forgotten_option_is_named_in_python_and_in_a_shared_folder(fan):
+    fuzzyforge.generate(fan, "out", name="left", ranges={"x": np.array([1, 9])})
+    edit(fan, "constant = 80", "constant = 70")
+    fuzzyforge.generate(fan, "out", name="right", ranges={"x": (2, 8)})
+    with pytest.raises(AssertionError, match=re.escape("from Python: ranges={'x': (2.0, 8.0)}")):
+        assert_equivalent(fan, "out")
+
+
+def test_options_are_not_blamed_for_an_edit(cli, fan):
+    fuzzyforge.generate(fan, "out", ranges={"x": (1, 9)})
+    edit(fan, "constant = 80", "constant = 70")
+    assert "generated with --range x=1:9, but it fails with that too" in cli("verify fan.toml --code out")[1]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [{"tolerance": 0.4}, {"ranges": {"duty": [0, 1e6]}}, {"tolerance": "x"}, {"raw": {"y": [0, 1]}}, {"raw": 3}, []],
+)
+def test_the_folder_cannot_loosen_the_check(cli, out, record):
+    spoil_a_constant(out / "fan.c")
+    listing = out / "fan.json"
+    listing.write_text(json.dumps(json.loads(listing.read_text()) | {"generated_with": record}))
+    code, text = cli("verify fan.toml --code out")
+    # 0.02% of 100, and half of 1/256.
+    assert (code, "and 0.022 is allowed" in text) == (1, True)
+
+
 def test_controllers_share_a_folder_with_each_other_and_the_users_files(out, fan):
     (out / "main.c").write_text("#include <a_chips_own_header.h>\n")
     before = snapshot(out)
