@@ -1,10 +1,14 @@
 """The errors that are the user's to mend. Anything else that is raised is a bug."""
 
 from os import PathLike
+from pathlib import Path
 
 
 class FuzzyforgeError(Exception):
     """An error whose message is all that the user needs."""
+
+    # The file that holds the tuned controller, when the error came after the tuning.
+    kept: Path | None = None
 
 
 class InputError(FuzzyforgeError, ValueError):

@@ -15,6 +15,7 @@ from fuzzyforge.codegen.names import c_prefix
 from fuzzyforge.codegen.verification import Rows, check_tolerance
 from fuzzyforge.codegen.verification.compiler import check_compiler
 from fuzzyforge.files import StrPath, check_writable, write_files
+from fuzzyforge.keeping import kept_on_failure
 from fuzzyforge.sources import ControllerSource, TableSource, controller_rows, listed, load_controller, load_table
 from fuzzyforge.tuner.errors import CheckFailedError
 from fuzzyforge.tuner.findings import findings
@@ -54,7 +55,9 @@ def build(
     report: bool = True,
     **tuning: Any,
 ) -> Built:
-    """Leaves NAME.toml, the C and NAME.html in the folder `output`. On a failed check it raises, and writes nothing.
+    """Leaves NAME.toml, the C and NAME.html in the folder `output`.
+
+    On a failed check it raises, and leaves the folder as it was. The error's `kept` is the tuned controller's file.
 
     It takes every keyword of `tune` and of `generate`, whose `table` is `checked` here: the C is checked on those rows
     in place of the tuned ones.
@@ -73,30 +76,32 @@ def build(
         tuning |= {"tolerance": tolerance, "checkpoint": tuning.get("checkpoint") or folder / f"{stem}.checkpoint"}
 
     tuned = tune(table, start=given, name=name, **tuning)
-    if not isinstance(tuned, Tuned) and not tuned.passed:
-        raise LimitsBrokenError(tuned)
     controller = tuned.controller
-    # A range that the tuner rounded outwards from the table is not meant to be reached.
-    has_own_ranges = given is None and plant is None and not tuning.get("ranges")
-    found = tuple(each for each in findings(controller) if not (has_own_ranges and each.kind == "unreachable"))
-    rows = Rows(tuned.rows.inputs, tuned.rows.targets) if isinstance(tuned, Tuned) else None
-    if checked_table is not None:
-        rows = Rows(*controller_rows(controller, checked_table, notes))
-    # The other options are in the controller file.
-    options = CodeOptions(tolerance=tolerance)
-    with verified_files(controller, tolerance=tolerance, rows=rows) as verified:
-        stem = verified.plan.interface.name
-        texts = {folder / f"{stem}.toml": controller_text(controller)}
-        texts |= texts_to_write(verified, folder, layouts, new_interface, options)
-        if report:
-            from fuzzyforge.reporting import tuned_report
+    with kept_on_failure(controller):
+        if not isinstance(tuned, Tuned) and not tuned.passed:
+            raise LimitsBrokenError(tuned)
+        # A range that the tuner rounded outwards from the table is not meant to be reached.
+        has_own_ranges = given is None and plant is None and not tuning.get("ranges")
+        found = tuple(each for each in findings(controller) if not (has_own_ranges and each.kind == "unreachable"))
+        rows = Rows(tuned.rows.inputs, tuned.rows.targets) if isinstance(tuned, Tuned) else None
+        if checked_table is not None:
+            rows = Rows(*controller_rows(controller, checked_table, notes))
+        # The other options are in the controller file.
+        options = CodeOptions(tolerance=tolerance)
+        with verified_files(controller, tolerance=tolerance, rows=rows) as verified:
+            stem = verified.plan.interface.name
+            texts = {folder / f"{stem}.toml": controller_text(controller)}
+            texts |= texts_to_write(verified, folder, layouts, new_interface, options)
+            if report:
+                from fuzzyforge.reporting import tuned_report
 
-            texts[folder / f"{stem}.html"] = tuned_report(tuned, verified, found)
+                texts[folder / f"{stem}.html"] = tuned_report(tuned, verified, found)
+        files = write_files(texts, start)
     return Built(
         verified.plan,
         verified.verdict,
         found,
-        write_files(texts, start),
+        files,
         (*notes, *tuned.notes, *blind_spots(verified.plan), *options_to_repeat(options, controller)),
         tuned,
     )

@@ -22,6 +22,7 @@ from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE
 from fuzzyforge.codegen.verification import check_tolerance
 from fuzzyforge.codegen.verification.compiler import find_compiler
 from fuzzyforge.files import StrPath, check_writable
+from fuzzyforge.keeping import kept_on_failure
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.evaluator.law import Law, Stepper, float_law
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
@@ -113,7 +114,7 @@ def tune_plant(
     resume: bool = False,
     progress: Watcher | None = None,
 ) -> PlantResult:
-    """Writes nothing but the checkpoint, which it removes at the end. `plant` is a file, or a mapping of its keys."""
+    """A run that ends well leaves no file, not even its checkpoint. `plant` is a file, or a mapping of its keys."""
     notes: list[str] = []
     settings = plant_settings(plant, notes)
     _override_ends(settings, {"range": ranges or {}, "raw": raw or {}})
@@ -144,7 +145,7 @@ def tune_plant(
             )
         tuned = tuning.run()
     controller = replace(tuned.controller, name=wishes.name, tuning=record)
-    with verified_files(controller, tolerance=tolerance) as verified:
+    with kept_on_failure(controller), verified_files(controller, tolerance=tolerance) as verified:
         performance, scenarios, responses = _examined(model, tuned, verified, searcher)
     notes += _remarks(model, tuned)
     if searcher.interrupted.is_set():

@@ -11,6 +11,7 @@ import numpy as np
 from fuzzyforge.adjustments import Ranges, Raws, adjusted
 from fuzzyforge.codegen.plan import flash_estimate
 from fuzzyforge.files import StrPath, check_writable, write_file
+from fuzzyforge.keeping import kept_on_failure
 from fuzzyforge.sources import ControllerSource, TableSource, columns_for, listed, load_controller, load_table
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.fitting.constraints import Constraints, Freedom
@@ -163,7 +164,8 @@ def tune(
         found = fit(subject, rows, settings, size=flash_estimate, validation=validation, watcher=progress, tracer=trace)
         result = Tuned(**vars(found), flash=flash_estimate(found.controller))
     if output is not None:
-        write_file(output, controller_text(result.controller), start)
+        with kept_on_failure(result.controller):
+            write_file(output, controller_text(result.controller), start)
     return replace(result, notes=(*notes, *result.notes))
 
 

@@ -1,9 +1,8 @@
 """`fuzzyforge build`."""
 
 import argparse
-import sys
 
-from fuzzyforge.cli.console import print_json, print_notes
+from fuzzyforge.cli.console import print_failure, print_json, print_notes
 from fuzzyforge.cli.generate import add_generating_arguments, generated_lines, generating_keywords
 from fuzzyforge.cli.tune import add_tuning_arguments, tuning_keywords
 from fuzzyforge.cli.tune_verdict import tuning_lines
@@ -24,11 +23,9 @@ def run(arguments: argparse.Namespace) -> int:
             result = build(checked=arguments.checked, **keywords, **options)
     except LimitsBrokenError as error:
         print_notes(error.tuned.notes)
-        if arguments.json:
-            print_json({"passed": False, "error": str(error), "tuning": error.tuned.as_json(), "files": []})
-        else:
+        if not arguments.json:
             print(*tuning_lines(error.tuned), sep="\n")
-        print(error, file=sys.stderr)
+        print_failure(error, str(error), arguments.json, tuning=error.tuned.as_json(), files=[])
         return 1
     print_notes(result.notes)
     if arguments.json:

@@ -10,6 +10,15 @@ def print_notes(notes: Iterable[str]) -> None:
         print(f"note: {note}", file=sys.stderr)
 
 
+def print_failure(error: BaseException, message: str, as_json: bool, **more: object) -> None:
+    """The message with the error's notes, which say where a tuned controller was kept."""
+    text = "\n".join([message, *getattr(error, "__notes__", ())])
+    print(text, file=sys.stderr)
+    if as_json:
+        kept = getattr(error, "kept", None)
+        print_json({"passed": False, "error": text, **({"kept": kept} if kept else {}), **more})
+
+
 def print_json(result: Mapping[str, object]) -> None:
     # NumPy's arrays and scalars know their plain form; paths become text.
     print(json.dumps(result, indent=2, default=lambda value: getattr(value, "tolist", value.__str__)()))

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from fuzzyforge.cli.console import print_json
+from fuzzyforge.cli.console import print_failure
 from fuzzyforge.tuner.errors import CheckFailedError, FuzzyforgeError
 
 COMMANDS = {
@@ -56,13 +56,6 @@ def _parse(words: list[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
-def _failed(arguments: argparse.Namespace, message: str, code: int) -> int:
-    print(message, file=sys.stderr)
-    if arguments.json:
-        print_json({"passed": False, "error": message})
-    return code
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -74,13 +67,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return code
     except FuzzyforgeError as error:
-        return _failed(arguments, str(error), 1 if isinstance(error, CheckFailedError) else 2)
+        print_failure(error, str(error), arguments.json)
+        return 1 if isinstance(error, CheckFailedError) else 2
     except BrokenPipeError:
         # The reader has what it wanted. Without this, Python's last flush complains too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        return _failed(arguments, f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
-    except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
+        print_failure(error, f"{error.filename}: {error.strerror}" if error.filename else str(error), arguments.json)
+        return 2
+    except KeyboardInterrupt as error:
+        print_failure(error, "interrupted", as_json=False)
         return 130

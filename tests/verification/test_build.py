@@ -2,6 +2,9 @@
 
 import json
 import re
+import tempfile
+from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,9 +12,11 @@ from support import ROOT
 
 import fuzzyforge
 from fuzzyforge.api import build as building
+from fuzzyforge.api import generate as generating
 from fuzzyforge.cli.main import main
 from fuzzyforge.codegen.verification.host import compile_controller
 from fuzzyforge.tuner.errors import CheckFailedError, FuzzyforgeError, InputError
+from fuzzyforge.tuner.formats import controller_text, read_controller
 
 QUICK = {"effort": 0.1, "report": False}
 PLANT = """sample_time = 1.0
@@ -30,6 +35,7 @@ def table(last=10):
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
 
 def test_a_table_becomes_a_controller_c_that_follows_it_and_a_page(tmp_path, capsys):
@@ -51,8 +57,9 @@ def test_a_table_becomes_a_controller_c_that_follows_it_and_a_page(tmp_path, cap
 def test_new_data_may_not_change_the_interface_but_tuning_from_the_old_controller_keeps_it(tmp_path):
     first = fuzzyforge.build(table(), "out", name="vee", **QUICK)
     before = [path.read_bytes() for path in first.files]
-    with pytest.raises(CheckFailedError, match="the interface would change"):
+    with pytest.raises(CheckFailedError, match="the interface would change") as refusal:
         fuzzyforge.build(table(40), "out", name="vee", **QUICK)
+    assert read_controller(refusal.value.kept, []).inputs[0].range == (0, 40)
     assert [path.read_bytes() for path in first.files] == before
     again = fuzzyforge.build(table(40), "out", start="out/vee.toml", **QUICK)
     assert again.as_json()["inputs"] == first.as_json()["inputs"]
@@ -111,8 +118,38 @@ def test_a_loop_that_breaks_a_limit_exits_1_and_gives_no_c(tmp_path, capsys):
         main(["build", "--plant", "lag.toml", "-o", "out", "--structure", "pi", "--generations", "2", "--no-report"])
         == 1
     )
-    assert "nothing was written" in capsys.readouterr().err
+    errors = capsys.readouterr().err
+    assert "nothing was written" in errors
     assert not list(tmp_path.glob("out/*"))
+    assert read_controller(re.search(r"is kept in (.*);", errors)[1], []).loop.sample_time == 1
+
+
+def test_a_refused_plant_build_keeps_the_controller_that_tune_gives(tmp_path, capsys):
+    (tmp_path / "lag.toml").write_text(PLANT)
+    first = fuzzyforge.generate(ROOT / "examples/textbook/square.toml", "out", name="lag")
+    before = {path: path.read_bytes() for path in first.files}
+    assert main(["build", "--plant", "lag.toml", "-o", "out", "--structure", "pi", "--generations", "3", "--json"]) == 1
+    result = json.loads(capsys.readouterr().out)
+    assert "the interface would change" in result["error"]
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+    tuned = fuzzyforge.tune(plant="lag.toml", structure="pi", generations=3)
+    assert Path(result["kept"]).read_text() == controller_text(tuned.controller)
+    assert main(["generate", result["kept"], "-o", "out", "--new-interface"]) == 0
+
+
+def test_a_loop_whose_c_fails_its_check_is_kept(tmp_path, monkeypatch):
+    (tmp_path / "lag.toml").write_text(PLANT)
+    monkeypatch.setattr(generating, "plans", lambda *_: ())
+    with pytest.raises(CheckFailedError) as refusal:
+        fuzzyforge.build(plant="lag.toml", output="out", structure="pi", generations=1)
+    assert read_controller(refusal.value.kept, []).name == "lag"
+
+
+@pytest.mark.parametrize(("stop", "code"), [(OSError(28, "No space left on device"), 2), (KeyboardInterrupt(), 130)])
+def test_a_full_disk_or_ctrl_c_after_the_tuning_keeps_the_controller(monkeypatch, capsys, stop, code):
+    monkeypatch.setattr(building, "write_files", Mock(side_effect=stop))
+    assert main(["build", str(ROOT / "examples/textbook/square.csv"), "-o", "out", "--no-report"]) == code
+    assert read_controller(re.search(r"is kept in (.*);", capsys.readouterr().err)[1], []).name == "square"
 
 
 def test_an_edited_controller_file_is_not_built_over_but_can_be_tuned_on(tmp_path):
