@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
-from threading import Thread
+from threading import Thread, active_count
 from typing import Any
 
 from fuzzyforge.adjustments import Ranges, Raws
@@ -21,6 +21,7 @@ from fuzzyforge.api.plant_compiled import CompiledFuzzy, CompiledLoop
 from fuzzyforge.codegen.interface import DEFAULT_TOLERANCE
 from fuzzyforge.codegen.verification import check_tolerance
 from fuzzyforge.codegen.verification.compiler import find_compiler
+from fuzzyforge.codegen.verification.exhaustive import follow_loky_parent
 from fuzzyforge.files import StrPath, check_writable
 from fuzzyforge.keeping import kept_on_failure
 from fuzzyforge.tuner.errors import InputError
@@ -136,7 +137,7 @@ def tune_plant(
     journal = _journal(
         checkpoint, json.dumps([record, repr(start), ranges or {}, raw or {}], default=str), resume, notes
     )
-    with _executor(workers, executor) as pool:
+    with _executor(workers, executor, settings) as pool:
         tuning = Tuning(model, wishes, searcher := Searcher(seed, journal, pool))
         ticks = count(1)
         if progress:
@@ -181,10 +182,23 @@ def _journal(path: StrPath | None, run: str, resume: bool, notes: list[str]) -> 
     return Checkpoint(Path(path) if path else None, sha256(run.encode()).hexdigest()[:16], resume, notes)
 
 
-def _executor(workers: int | None, given: Executor | None) -> AbstractContextManager[Executor | None]:
+def _executor(workers: int | None, given: Executor | None, plant: Section) -> AbstractContextManager[Executor | None]:
     if workers is not None and (workers < 1 or given):
         raise InputError("give at least 1 worker, or else an executor")
-    return ProcessPoolExecutor(workers, initializer=_follow_parent) if workers and workers > 1 else nullcontext(given)
+    if workers is None or workers == 1:
+        return nullcontext(given)
+    # A function that is in no plant file may lean on the caller's memory, which only a fork brings along.
+    is_in_memory = not plant.source.text and any(callable(plant.values.get(key)) for key in ("cost", "step", "measure"))
+    if active_count() > 1 and not is_in_memory:
+        # A fork beside other threads can deadlock. loky starts afresh, and does not run the caller's script again.
+        import loky
+
+        fresh: Executor = loky.ProcessPoolExecutor(workers, initializer=follow_loky_parent)
+        return fresh
+    pool = ProcessPoolExecutor(workers, initializer=_follow_parent)
+    # The first task forks the workers, so it comes before the searches start their threads.
+    pool.submit(int)
+    return pool
 
 
 def _follow_parent() -> None:

@@ -22,8 +22,10 @@ def progress_bar() -> Iterator[Watcher]:
         return
     from tqdm import tqdm
 
+    # Its monitor is a thread, which would keep --workers from forking. With no miniters it has nothing to do.
+    tqdm.monitor_interval = 0
     with tqdm(
-        total=1.0, desc="starting", leave=False, bar_format="{percentage:3.0f}% |{bar:24}| {elapsed} {desc}"
+        total=1.0, miniters=0, desc="starting", leave=False, bar_format="{percentage:3.0f}% |{bar:24}| {elapsed} {desc}"
     ) as bar:
 
         def redraw(progress: Progress) -> None:

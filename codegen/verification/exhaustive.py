@@ -94,9 +94,14 @@ _helper: list[Comparison] = []
 def _start_helper(
     controller: Controller, interface: Interface, tolerance: float, description: Description, library: Path
 ) -> None:
+    follow_loky_parent()
+    _helper.append(Comparison(controller, interface, tolerance, Compiled(description, library)))
+
+
+def follow_loky_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and does not outlive it. loky gives it no handle to wait on."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
-    _helper.append(Comparison(controller, interface, tolerance, Compiled(description, library)))
 
 
 def _end_with_parent(parent: int) -> None:

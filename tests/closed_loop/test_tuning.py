@@ -1,6 +1,7 @@
 """Whole runs, on plants that are quick to simulate."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 from closed_loop.loops import QUICK, QUICK_TOML
 from distributed import Client, LocalCluster
-from support import ROOT, heed_ctrl_c, run_cli
+from support import ROOT, heed_ctrl_c, run_cli, run_tool
 from targets.catalogue import grid_controller
 
 import fuzzyforge
@@ -149,6 +150,27 @@ def test_a_cost_alone_tunes_a_controller_with_no_loop():
 
 def test_worker_processes_give_the_serial_result(serial):
     assert controller_text(fuzzyforge.tune(plant=serial[0], generations=4, workers=2).controller) == serial[1]
+
+
+# Python 3.12 and later warn of a fork when this prints more than 1.
+COUNT_THREADS_AT_FORKS = """import os, sys, threading
+from fuzzyforge.cli.main import main
+os.register_at_fork(before=lambda: print("threads at a fork:", threading.active_count(), flush=True))
+"""
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["sys.stderr.isatty = lambda: True", "threading.Thread(target=threading.Event().wait, daemon=True).start()"],
+    ids=["with a progress bar", "in a threaded program"],
+)
+def test_workers_are_not_forked_beside_a_thread(serial, tmp_path, setting):
+    script = f"{COUNT_THREADS_AT_FORKS}{setting}\nsys.exit(main())"
+    options = ["--plant", serial[0], "-o", tmp_path / "rig.toml", "--generations", 4, "--workers", 2]
+    done = run_tool(sys.executable, "-c", script, "tune", *options)
+    assert set(re.findall(r"threads at a fork: (\d+)", done.stdout)) <= {"1"}
+    assert "Traceback" not in done.stderr
+    assert (tmp_path / "rig.toml").read_text() == serial[1]
 
 
 def test_a_dask_cluster_gives_the_serial_result_with_no_copy_of_the_file(tmp_path):
