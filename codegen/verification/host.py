@@ -95,15 +95,19 @@ class Compiled:
         self._exchange("rows", flags, outputs, inputs, carry)
         return outputs, flags
 
-    def replay(self, steps: ArrayLike, resets: ArrayLike, starts: ArrayLike) -> Replay:
+    def replay(
+        self, steps: ArrayLike, resets: ArrayLike, starts: ArrayLike, readings: ArrayLike | None = None
+    ) -> Replay:
         """Calls NAME_step on each (set-point, measurement).
 
-        Where `resets` is true, NAME_reset comes first, with that step's measurement and its value of `starts`.
+        Where `resets` is true, NAME_reset comes first, with that step's values of `readings` and `starts`. The readings
+        are by default the steps' own measurements.
         """
         inputs, inner = np.asarray(steps), len(self.description.inputs)
         outputs = np.zeros((len(inputs), 1 + inner + len(self.description.outputs)), np.int64)
         flags = np.empty(len(inputs), np.uint8)
         outputs[:, 0], flags[:] = starts, resets
+        outputs[:, 1] = inputs[:, 1] if readings is None else readings
         self._exchange("steps", flags, outputs, inputs, carry=False)
         return Replay(outputs[:, 0], flags, outputs[:, 1 : 1 + inner], outputs[:, 1 + inner :])
 

@@ -111,19 +111,20 @@ def verify_compiled(
     ]
     if disagreements:
         return Verdict(interface, tolerance, {"interface": "\n".join(disagreements)})
-    verdict = _compare(Comparison(controller, interface, tolerance, compiled), rows, effort or Effort())
+    comparison = Comparison(controller, interface, tolerance, compiled)
+    verdict = _compare(comparison, rows, effort or Effort())
     if controller.loop and verdict.passed:
-        verdict = replace(verdict, checks={**verdict.checks, "loop": _loop_problem(controller, compiled)})
+        verdict = replace(verdict, checks={**verdict.checks, "loop": _loop_problem(comparison)})
     return verdict
 
 
-def _loop_problem(controller: Controller, compiled: Compiled) -> str | None:
+def _loop_problem(comparison: Comparison) -> str | None:
     from fuzzyforge.codegen.loop_check import check_loop
 
     try:
-        return check_loop(controller, compiled)
+        return check_loop(comparison.controller, comparison.compiled, _sweep_rows(comparison) // 3)
     except CrashError as error:
-        return f"in {compiled.description.name}_step, {error}"
+        return f"in {comparison.compiled.description.name}_step, {error}"
 
 
 def _compare(comparison: Comparison, rows: Rows | None, effort: Effort) -> Verdict:

@@ -1,6 +1,7 @@
 """NAME_reset and NAME_step, as compiled."""
 
 import random
+import re
 from dataclasses import replace
 from fractions import Fraction
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from cffi import FFI
 from closed_loop.loops import PID, random_loop, ready
+from closed_loop.step_mutants import SLOW, fates, loops
 from support import ROOT, require_target, require_tool, run_tool
 from targets.catalogue import write
 
@@ -18,6 +20,7 @@ from fuzzyforge.codegen.profiling import profile_code
 from fuzzyforge.codegen.render import render
 from fuzzyforge.codegen.verification.host import compile_controller
 from fuzzyforge.tuner.errors import InputError
+from fuzzyforge.tuner.evaluator.law import Law
 from fuzzyforge.tuner.formats import controller_text, read_controller
 
 TRAPS = ["-O0", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
@@ -152,6 +155,57 @@ def test_verify_fails_when_the_anti_windup_is_edited_out(tmp_path):
     header = tmp_path / "ff_loop.h"
     header.write_text(header.read_text().replace("(integral > high) ? integral : high", "high + 40000000"))
     assert "tank_step gives another output" in fuzzyforge.verify(ready("pid"), tmp_path).verdict.failure
+
+
+def edited_problem(controller, tmp_path, pattern, new):
+    fuzzyforge.generate(controller, tmp_path)
+    source = tmp_path / "tank.c"
+    text, count = re.subn(pattern, new, source.read_text())
+    assert count == 1
+    source.write_text(text)
+    return fuzzyforge.verify(controller, tmp_path, exhaustive=False).verdict.checks["loop"]
+
+
+@pytest.mark.parametrize("edit", [(r"state->carry = growth.*", ""), (r"growth = state->carry", "growth = 0")])
+@pytest.mark.parametrize("structure", ["pid", "scheduled"])
+def test_verify_fails_when_the_integrators_carry_is_dropped(structure, edit, tmp_path):
+    assert "gives another output" in edited_problem(ready(structure, replace(PID, ki=4e-4)), tmp_path, *edit)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        (r"state->integral = ff_loop_integrate.*", ""),
+        (r" - direct\);", " + direct);"),
+        (r"state->lagged = ff_loop_approach.*", ""),
+    ],
+    ids=["no integrator", "winds up", "no lag"],
+)
+def test_verify_fails_on_what_takes_thousands_of_samples_to_show(edit, tmp_path):
+    assert "gives another output" in edited_problem(ready("scheduled", SLOW), tmp_path, *edit)
+
+
+@pytest.mark.parametrize("stale", ["0u", "1u"])
+def test_verify_fails_when_the_reset_misjudges_its_reading(stale, tmp_path):
+    assert edited_problem(ready("pi"), tmp_path, r"state->stale = \(\(.*", f"state->stale = {stale};")
+
+
+@pytest.mark.parametrize("name", loops())
+def test_every_mutant_of_a_step_that_moves_the_output_by_over_a_count_is_caught(name, tmp_path):
+    found = [fate for fate, _ in fates(loops()[name], tmp_path, 4)]
+    assert "caught" in found
+    assert "missed" not in found
+
+
+@pytest.mark.parametrize("changes", [{}, {"reverse": True, "rate_of": "error"}, {"filter_time": 0, "setpoint_time": 0}])
+def test_a_whole_run_of_the_float_law_equals_its_steps(changes):
+    law = Law([replace(PID, **changes)])
+    setpoints, readings = np.random.default_rng(0).uniform(35, 65, (2, 1, 30)).repeat(20, axis=2)
+    setpoints[0, 0] = readings[0, 0]
+    law.reset(readings[:, :1], np.array([[20.0]]))
+    stepped = np.hstack([law.step(setpoints[:, [step]], readings[:, [step]]) for step in range(600)])
+    assert (stepped.min(), stepped.max()) == (0, 50)
+    assert law.whole_run(setpoints, readings, 20) == pytest.approx(stepped, abs=1e-9)
 
 
 def test_the_header_states_the_sample_period(tmp_path):

@@ -59,15 +59,19 @@ def small_controllers():
     }
 
 
+def changes(text):
+    """The text, each time with one constant or operator changed."""
+    for match in TOKEN.finditer(text):
+        number, operator = match["number"], match["operator"]
+        numbers = {int(number) + 1, int(number) * 15 // 16} - {int(number)} if number else ()
+        for new in [SWAPS[operator]] if operator in SWAPS else sorted(numbers):
+            yield f"{text[: match.start()]}{new}{text[match.end() :]}"
+
+
 def mutants(folder):
     """Each is a file, and its text with one change."""
     for path in sorted([*folder.glob("*.c"), *folder.glob("ff_*.h")]):
-        text = path.read_text()
-        for match in TOKEN.finditer(text):
-            number, operator = match["number"], match["operator"]
-            changes = {int(number) + 1, int(number) * 15 // 16} - {int(number)} if number else ()
-            for new in [SWAPS[operator]] if operator in SWAPS else sorted(changes):
-                yield path, f"{text[: match.start()]}{new}{text[match.end() :]}"
+        yield from ((path, text) for text in changes(path.read_text()))
 
 
 def outputs(folder, name):

@@ -28,6 +28,16 @@ def clip(values: Floats, low: Numbers, high: Numbers) -> Floats:
     return clipped
 
 
+def _lag(values: Floats, share: float) -> Floats:
+    """(1, sample) values through a first-order lag that starts at the first, in passes that double their reach."""
+    moved, kept, reach = share * (values - values[0, 0]), 1 - share, 1
+    while reach < values.size and kept > 1e-18:
+        moved[:, reach:] += kept * moved[:, :-reach]
+        kept, reach = kept * kept, 2 * reach
+    lagged: Floats = values[0, 0] + moved
+    return lagged
+
+
 class FloatFuzzy:
     """The float evaluator, called once a sample. It carries held outputs from one call to the next."""
 
@@ -86,6 +96,29 @@ class Law:
             output = np.where(broken, self._loop.actuator.fault_value, output)
         self._reading, self._lagged, self._integral = reading, lagged, integral
         return output
+
+    def whole_run(self, setpoints: Floats, readings: Floats, output: float) -> Floats:
+        """What a reset and the steps give for one loop, many times sooner. The samples take the scenarios' place.
+
+        Every reading must be valid and in range, and the first set-point must equal the first reading.
+        """
+        self._spread_settings(readings.shape)
+        setpoint_share, filter_share = self._setpoint_share[0, 0], self._filter_share[0, 0]
+        error = setpoints - readings - self._withheld * (setpoints - _lag(setpoints, setpoint_share))
+        source = self._rate_source(error, readings)
+        lead = source - np.hstack([source[:, :1], _lag(source, filter_share)[:, :-1]])
+        error, rate = -error if self._loop.reverse else error, lead * self._lead_to_rate
+        terms = self._terms({"error": error, "rate": rate, "measurement": readings, "setpoint": setpoints})
+        direct, growth = (np.broadcast_to(each, readings.shape)[0] for each in terms)
+        (low, high), integrals = self._loop.actuator.range, []
+        integral = float(min(max(output, low), high) - direct[0])
+        for step, held in zip((self._loop.sample_time * growth).tolist(), direct.tolist(), strict=True):
+            if low <= integral + step + held <= high:
+                integral += step
+            else:
+                integral = min(max(integral + step, min(integral, low - held)), max(integral, high - held))
+            integrals.append(integral)
+        return clip(np.array([integrals]) + direct, low, high)
 
     def _spread_settings(self, shape: tuple[int, ...]) -> None:
         def lanes(read: Callable[[Loop], float]) -> Numbers:
