@@ -35,6 +35,10 @@ class Layout:
     def used(self) -> tuple[int, ...]:
         return members(self.inputs)
 
+    @property
+    def is_plane(self) -> bool:
+        return len(self.tables) == len(self.used) and all(self.nodes(axis) == 2 for axis in self.used)
+
     def is_curved(self, axis: int) -> bool:
         return bool(self.curved >> axis & 1)
 
@@ -65,6 +69,9 @@ class Layout:
 
     def with_count(self, axis: int, count: int) -> "Layout":
         return Layout((*self.counts[:axis], count, *self.counts[axis + 1 :]), self.tables, self.curved)
+
+    def straight(self, axis: int) -> "Layout":
+        return Layout(self.counts, self.tables, self.curved & ~(1 << axis))
 
     def with_tables(self, tables: Iterable[InputSet]) -> "Layout":
         """A table that lies within another adds nothing, and is left out."""

@@ -62,8 +62,8 @@ class Limits:
             if count > self.counts[axis][0]:
                 yield self._with_count(layout, axis, count - 1 - count // 6)
             if layout.is_curved(axis):
-                for straight in (layout, self._with_count(layout, axis, 2 * count - 1)):
-                    yield replace(straight, curved=layout.curved & ~(1 << axis))
+                yield layout.straight(axis)
+                yield self._with_count(layout, axis, 2 * count - 1).straight(axis)
 
     def narrower(self, layout: Layout) -> Iterator[Layout]:
         return map(self.mended, dict.fromkeys(layout.with_fewer_inputs()))

@@ -73,6 +73,10 @@ class Moments:
     def factor(self, output: int, log_variances: Floats) -> Floats:
         return np.asarray(np.linalg.cholesky(self.penalised(output, log_variances)), float)
 
+    def noise(self, output: int, log_variances: Floats) -> float:
+        """The variance that the evidence puts down to chance. Unlike the fit's error, overfitting does not lower it."""
+        return float(self.factor(output, log_variances)[-1, -1] ** 2 / self.rows)
+
     def surprise(self, output: int, log_variances: Floats) -> float:
         """Minus the logarithm of the evidence."""
         return self.surprise_of(self.factor(output, log_variances), log_variances)
@@ -162,7 +166,7 @@ class Smoothing:
         """Fisher scoring on the evidence, with steps halved until they help."""
         whole, effects = traits.table, self.effects(traits)
         means, deviations = np.array([EXPECTED[kind] for kind, _ in traits.names]).T
-        noise = moments.factor(output, self.log_variances(traits))[-1, -1] ** 2 / moments.rows
+        noise = moments.noise(output, self.log_variances(traits))
         ceiling = float(np.log(LARGEST_VARIANCE / noise + NOISY_VARIANCE))
 
         def judged(effects: Floats) -> tuple[float, Floats]:

@@ -24,6 +24,8 @@ GUESS_WORK = 40
 CLEARLY = 2.5
 # The evidence that an input must bring. Of a dozen inputs that are pure noise, one will seem to bring a little.
 INPUT_PRICE = 3.0
+# And each term, or a few noisy rows would get dozens of them for next to nothing.
+TERM_PRICE = 0.15
 # An input that seems to save less than this share of the error is put to the test.
 DOUBTFUL = 0.02
 
@@ -37,6 +39,12 @@ class Trial:
 
     def misses(self, rows: Scaled) -> Floats:
         return self.surface.residuals(self.surface.coefficients(self.moments), rows)
+
+
+def size_price(layout: Layout, moments: Moments) -> float:
+    """The evidence that a layout of this size must bring."""
+    terms = sum(layout.nodes(axis) - 2 for axis in layout.used)
+    return PRICE * math.log(layout.cost(moments.outputs)) * moments.rows * moments.outputs + TERM_PRICE * terms
 
 
 class StructureSearch:
@@ -61,8 +69,7 @@ class StructureSearch:
         return Surface(features, logs, ranking, warps, spaced(self._spacings, layout, warps))
 
     def _scored(self, surface: Surface, moments: Moments) -> Trial:
-        price = PRICE * math.log(surface.layout.cost(moments.outputs)) * moments.rows * moments.outputs
-        return Trial(surface, moments, surface.surprise(moments) + price)
+        return Trial(surface, moments, surface.surprise(moments) + size_price(surface.layout, moments))
 
     def trials(self, surfaces: Sequence[Surface]) -> list[Trial]:
         self.work += sum(surface.work(len(self.rows)) + 400 for surface in surfaces)
@@ -93,7 +100,7 @@ class StructureSearch:
 
     def _blended(self, best: Trial) -> Trial:
         """Tries even spacing and equal shares on the inputs that matter most."""
-        for axis in np.argsort(-self._energy_by_input(best), kind="stable")[:6]:
+        for axis in np.argsort(-self.energy_by_input(best), kind="stable")[:6]:
             surface, tried = best.surface, []
             for blend in (0.0, 1.0):
                 warps = surface.warps.copy()
@@ -112,7 +119,7 @@ class StructureSearch:
         )
         return energies
 
-    def _energy_by_input(self, trial: Trial) -> Floats:
+    def energy_by_input(self, trial: Trial) -> Floats:
         energies: Floats = self._energies(trial) @ (trial.surface.features.orders != 0)
         return energies
 
@@ -123,7 +130,7 @@ class StructureSearch:
         layout = Layout((2,) * inputs, tuple(1 << axis for axis in range(inputs)))
         best = self._fitted(layout, ranking, rich.surface.warps)
         while len((last := best.surface).layout.tables) > 1:
-            weakest = min(last.layout.used, key=self._energy_by_input(best).__getitem__)
+            weakest = min(last.layout.used, key=self.energy_by_input(best).__getitem__)
             fewer = last.layout.without(weakest)
             trial = self.trials([self.surface(fewer, last.ranking, last.warps)])[0]
             if trial.score > best.score and limits.allow(last.layout):
@@ -144,9 +151,15 @@ class StructureSearch:
 
     def squeezed(self, rich: Trial, surface: Surface, limits: Limits) -> Surface | None:
         layout = Sketch(rich.surface.features.orders, self._energies(rich), limits).squeezed(surface.layout)
-        return None if layout is None else self.surface(layout, surface.ranking, surface.warps)
+        return None if layout is None else self.resized(surface, layout)
 
-    def _leader(self, trials: Sequence[Trial], to_beat: float) -> Trial | None:
+    def resized(self, surface: Surface, layout: Layout) -> Surface:
+        """An input keeps its peaks if it keeps their number."""
+        fresh = self.surface(layout, surface.ranking, surface.warps)
+        pairs = zip(surface.peaks, fresh.peaks, strict=True)
+        return replace(fresh, peaks=[old if len(old) == len(new) else new for old, new in pairs])
+
+    def leader(self, trials: Sequence[Trial], to_beat: float) -> Trial | None:
         """The best of them, once each has been charged for its inputs and for the reining in that it will need."""
         leader = None
         for trial in sorted(trials, key=lambda each: each.score):
@@ -168,7 +181,7 @@ class StructureSearch:
         began, ranking, warps = self.work, rich.surface.ranking, rich.surface.warps
         firsts = self.trials([self.surface(each, ranking, warps) for each in seen])
         firsts.sort(key=lambda trial: trial.score)
-        if (best := self._leader([self.smoothed(trial, 2) for trial in firsts[:3]], math.inf)) is None:
+        if (best := self.leader([self.smoothed(trial, 2) for trial in firsts[:3]], math.inf)) is None:
             return None
         self._on_better(best)
         steps, moves = sketch.neighbours(best.surface.layout), 0
@@ -177,14 +190,14 @@ class StructureSearch:
                 break
             seen |= batch
             tried = self.trials([self.surface(each, best.surface.ranking, warps) for each in batch])
-            if leader := self._leader(tried, best.score):
+            if leader := self.leader(tried, best.score):
                 best, moves = leader, moves + 1
                 if moves % 3 == 0:
-                    best = self._leader([self.smoothed(best, 1)], best.score) or best
+                    best = self.leader([self.smoothed(best, 1)], best.score) or best
                 self._on_better(best)
                 steps = sketch.neighbours(best.surface.layout)
         best = self._pruned(best, sketch)
-        return (self._leader([self.smoothed(best, 2)], best.score) or best).surface
+        return (self.leader([self.smoothed(best, 2)], best.score) or best).surface
 
     def _pruned(self, best: Trial, sketch: Sketch) -> Trial:
         """Without the inputs that do not earn their place, which the budget may not have reached."""
@@ -196,5 +209,5 @@ class StructureSearch:
                 and axis not in fewer.used
                 and sketch.error(fewer) < sketch.error(last.layout) + DOUBTFUL
             ):
-                best = self._leader(self.trials([self.surface(fewer, last.ranking, last.warps)]), best.score) or best
+                best = self.leader(self.trials([self.surface(fewer, last.ranking, last.warps)]), best.score) or best
         return best

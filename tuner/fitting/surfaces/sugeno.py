@@ -11,7 +11,7 @@ from fuzzyforge.tuner.fitting.losses import LOSSES
 from fuzzyforge.tuner.fitting.rows import Rows
 from fuzzyforge.tuner.fitting.run import Fitted, Run
 from fuzzyforge.tuner.fitting.surfaces.assembly import Assembly
-from fuzzyforge.tuner.fitting.surfaces.peak_search import PeakGenes
+from fuzzyforge.tuner.fitting.surfaces.peak_search import PeakSearch
 from fuzzyforge.tuner.fitting.surfaces.sketch import Limits
 from fuzzyforge.tuner.fitting.surfaces.smoothing import Moments
 from fuzzyforge.tuner.fitting.surfaces.solver import Solver
@@ -21,14 +21,9 @@ from fuzzyforge.tuner.fitting.surfaces.surface import Surface
 from fuzzyforge.tuner.fitting.surfaces.weighing import independence, weighed, with_pins
 from fuzzyforge.tuner.model import Controller
 from fuzzyforge.tuner.model.variables import MAX_RULES, MAX_TERMS
-from fuzzyforge.tuner.search import Bits, Generation, Reals, Stop, minimize
 
 # In the units of `Surface.work`.
 STRUCTURE_WORK = 0.7e6
-PEAK_WORK = 1.0e6
-# Below this, threads would spend longer waiting for each other than working.
-THREADED_WORK = 1500
-MOST_EVALUATIONS = 600
 # The searches see a sample of a large table. The consequents are solved on all of it.
 SEARCH_ROWS = (3000, 20_000)
 
@@ -41,7 +36,8 @@ class SugenoFit:
         sample = run.training.sample(min(max(len(run.training) // 10, SEARCH_ROWS[0]), SEARCH_ROWS[1]), seed)
         self._effort = run.settings.effort * max(len(sample) / SEARCH_ROWS[0], 1)
         columns = self._assembly.scaled(run.everything.sample(SEARCH_ROWS[1], seed)).columns
-        self._spacings = [Spacing(column, constraints.odd) for column in columns]
+        is_even = run.settings.search.method == "none"
+        self._spacings = [Spacing(column, odd=constraints.odd, is_even=is_even) for column in columns]
         rows = self._assembly.scaled(with_pins(sample, frame, constraints.pins))
         self._search = StructureSearch(
             rows,
@@ -82,7 +78,7 @@ class SugenoFit:
         try:
             chosen = self._chosen(limits, STRUCTURE_WORK)
             self._best = self._within_flash(self._or_plane(chosen, limits), limits)[0]
-            self._search_peaks(self._best)
+            self._search_peaks(self._best, limits)
         except KeyboardInterrupt:
             if self._best is None:
                 raise
@@ -90,8 +86,6 @@ class SugenoFit:
         best = self._best
         assert best is not None
         even = replace(best, peaks=[np.linspace(0, 1, count) for count in best.layout.counts])
-        if self._settings.search.method == "none":
-            best = even
         best, judged = self._within_flash(best, limits, run.training)
         final = judged if run.everything is run.training else self._within_flash(best, limits, run.everything)[1]
         return Fitted(
@@ -144,33 +138,10 @@ class SugenoFit:
                 raise self._too_large()
             surface = smaller
 
-    def _search_peaks(self, surface: Surface) -> None:
-        run, rows, bits = self._run, self._search.rows, self._settings.freedom.bits
-        genes, work = PeakGenes(surface, self._spacings, rows), surface.work(len(rows))
-        evaluations = min(PEAK_WORK / work, MOST_EVALUATIONS) * self._effort
-        method, generations = self._settings.search.within(evaluations, 30)
-        run.history.append(float(self._errors(surface, surface.moments(rows))[0]))
-        if not (genes.bounds and generations and (self._effort or self._settings.search.generations)):
-            return
-        space, best = Reals(genes.bounds) if bits is None else Bits(genes.bounds, bits), -genes.cost(genes.start)
+    def _search_peaks(self, surface: Surface, limits: Limits) -> None:
+        def on_step(best: Trial, done: float) -> None:
+            self._best, error = best.surface, float(self._errors(best.surface, best.moments)[0])
+            self._run.history.append(error)
+            self._run.report("triangles", 0.45 + 0.5 * done, error)
 
-        def on_generation(state: Generation) -> None:
-            nonlocal best
-            run.history.append(run.history[-1])
-            if state.best_fitness > best:
-                best, self._best = state.best_fitness, genes.surface(space.decode(state.best_genes))
-                run.history[-1] = float(self._errors(self._best, self._best.moments(rows))[0])
-            run.report("triangles", 0.45 + 0.5 * state.number / generations, run.history[-1])
-
-        result = minimize(
-            genes.cost,
-            space,
-            method=method,
-            stop=Stop(generations=generations),
-            seed=self._settings.seed,
-            start=genes.start,
-            near_start=1.0,
-            executor=run.threads if work > THREADED_WORK else None,
-            on_generation=on_generation,
-        )
-        run.interrupted = result.stopped == "interrupted"
+        PeakSearch(self._search, self._spacings, limits, self._run, self._effort, on_step).improve(surface)

@@ -109,6 +109,9 @@ class Surface:
     def layout(self) -> Layout:
         return self.features.layout
 
+    def with_peaks(self, axis: int, peaks: Floats) -> "Surface":
+        return replace(self, peaks=[*self.peaks[:axis], peaks, *self.peaks[axis + 1 :]])
+
     def work(self, rows: int) -> float:
         """What judging it takes, in units of about a microsecond. Budgets count this, never the clock."""
         count, inputs = len(self.features), len(self.layout.used)
