@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex
 
 from fuzzyforge.tuner.arrays import Ints
 from fuzzyforge.tuner.model import Controller, Output, Term
-from fuzzyforge.tuner.model.grids import NO_RULE, Grid, rule_grids
+from fuzzyforge.tuner.model.grids import NO_RULE, Grid
 
 MAX_CELLS = 5000
 MAX_TABLE_ROWS = 64
@@ -49,7 +49,7 @@ class RuleLayout:
 
 
 def lay_out_rules(controller: Controller, unsupported: Collection[int]) -> RuleLayout:
-    grids, _ = rule_grids(controller)
+    grids, _ = controller.grids
     conclusions = [controller.conclusions(output) for output in controller.outputs]
     tables: list[RuleTable] = []
     shown: set[int] = set()

@@ -15,7 +15,7 @@ from fuzzyforge.codegen.narrow.fixed import ONE, WORD_MAX, UnfitError, require
 from fuzzyforge.codegen.narrow.proposals import Average, plan_average
 from fuzzyforge.tuner.arrays import Ints
 from fuzzyforge.tuner.model import Controller, Input, Output
-from fuzzyforge.tuner.model.grids import NO_RULE, Grid, rule_grids
+from fuzzyforge.tuner.model.grids import NO_RULE, Grid
 
 # With 16-bit strengths, some rule must always be at least this strong.
 FAINTEST = 1 / 8
@@ -99,7 +99,7 @@ def plan_firing(
     controller: Controller, interface: Interface, tolerance: float, is_fine: bool, has_fine_masses: bool
 ) -> FiringKernel:
     """Fine strengths and masses are 32 bits wide. Fine strengths need fine masses."""
-    grids, others = rule_grids(controller)
+    grids, others = controller.grids
     require(tolerance >= FINEST_TOLERANCE and not others and len(grids) <= MAX_GRIDS)
     require(not any(conclusion.hedges for rule in controller.rules for conclusion in rule.conclusions))
     thresholds = {grid.block.threshold for grid in grids}

@@ -16,7 +16,7 @@ from fuzzyforge.codegen.narrow.axes import Knots, plan_knots
 from fuzzyforge.codegen.narrow.fixed import ONE, WORD_MAX, Ruler, finest_bits, plan_ruler, require
 from fuzzyforge.tuner.arrays import Floats, Ints
 from fuzzyforge.tuner.model import Controller, Output
-from fuzzyforge.tuner.model.grids import Grid, rule_grids
+from fuzzyforge.tuner.model.grids import Grid
 
 MAX_AXES = 7
 MAX_TABLE = 1 << 14
@@ -104,7 +104,7 @@ class InterpolationKernel:
 
 def plan_interpolation(controller: Controller, interface: Interface, tolerance: float) -> InterpolationKernel:
     require(all(output.kind == "sugeno" and output.aggregation in (None, "sum") for output in controller.outputs))
-    grids, others = rule_grids(controller)
+    grids, others = controller.grids
     require(not others and all(rule.weight == 1 for rule in controller.rules))
     require(all(grid.is_full and (grid.block.conjunction == "product" or len(grid.inputs) == 1) for grid in grids))
     knots = cache(lambda axis: plan_knots(controller.inputs[axis], interface.inputs[axis]))

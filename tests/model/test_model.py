@@ -5,7 +5,7 @@ import pytest
 
 from fuzzyforge.tuner.errors import InputError
 from fuzzyforge.tuner.model import And, Controller, Input, Is, Output, Rule, RuleBlock, Term
-from fuzzyforge.tuner.model.grids import NO_RULE, rule_grids
+from fuzzyforge.tuner.model.grids import NO_RULE
 from fuzzyforge.tuner.model.reach import reach
 
 
@@ -80,9 +80,9 @@ def controller_of(*rules, clamp=False):
 def test_rules_that_share_a_cell_go_to_separate_grids():
     both = Rule(And((Is("b", "lo"), Is("a", "hi"))), (Is("y", "far"),))
     hedged = Rule(Is("a", "hi", ("very",)), (Is("y", "far"),))
-    grids, others = rule_grids(controller_of(both, hedged, both))
+    grids, others = controller_of(both, hedged, both).grids
     assert [grid.rules.tolist() for grid in grids] == [[[NO_RULE] * 2, [rule, NO_RULE]] for rule in (0, 2)]
-    assert others == [1]
+    assert others == (1,)
 
 
 def test_an_unclamped_output_reaches_as_far_as_its_rules():

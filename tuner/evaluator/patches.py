@@ -14,7 +14,6 @@ from fuzzyforge.tuner.arrays import Bools, Floats, Ints
 from fuzzyforge.tuner.evaluator.degrees import count_passed
 from fuzzyforge.tuner.evaluator.mamdani import has_closed_form
 from fuzzyforge.tuner.model import Controller, Input, Output
-from fuzzyforge.tuner.model.grids import rule_grids
 
 # From (row, input) to each output's values and the weights behind them.
 Stages = Callable[[Floats], list[tuple[Floats, Floats]]]
@@ -158,7 +157,7 @@ def _is_valid(variable: Input) -> bool:
 
 
 def _is_full_table(controller: Controller) -> bool:
-    grids, others = rule_grids(controller)
+    grids, others = controller.grids
     if others or len(grids) > 1 or not grids[0].is_full or len(grids[0].inputs) < len(controller.inputs):
         return False
     return grids[0].block.threshold <= GREATEST_THRESHOLD and all(

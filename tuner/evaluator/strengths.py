@@ -11,7 +11,7 @@ from fuzzyforge.tuner.arrays import Floats, Ints
 from fuzzyforge.tuner.evaluator.degrees import Degrees
 from fuzzyforge.tuner.evaluator.logic import ANDS, Operators, least_strength, needs_subtraction
 from fuzzyforge.tuner.model import Condition, Controller, Is, Not, RuleBlock
-from fuzzyforge.tuner.model.grids import NO_RULE, Grid, rule_grids
+from fuzzyforge.tuner.model.grids import NO_RULE, Grid
 from fuzzyforge.tuner.model.operators import DISJUNCTIONS, hedge
 
 
@@ -45,7 +45,7 @@ class _GridWalk:
 class Strengths:
     def __init__(self, controller: Controller, degrees: Sequence[Degrees]) -> None:
         self._controller, self._degrees = controller, degrees
-        grids, self._others = rule_grids(controller)
+        grids, self._others = controller.grids
         self._walks = []
         # How many strengths a row yields.
         self.slots = len(self._others)
@@ -56,7 +56,7 @@ class Strengths:
             if math.prod(widths) <= len(present):
                 self._walks.append(_GridWalk(grid, widths, len(controller.rules)))
             else:
-                self._others += present
+                self._others += tuple(present)
         weights = np.array([*(rule.weight for rule in controller.rules), 1.0])
         self._weights = None if (weights == 1).all() else weights
         # Only a curve's tail comes near the least strength, so other controllers skip that test.

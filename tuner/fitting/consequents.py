@@ -18,7 +18,7 @@ from fuzzyforge.tuner.fitting.constraints import Constraints
 from fuzzyforge.tuner.fitting.quadratic import Conditions
 from fuzzyforge.tuner.fitting.symmetry import mirror_rules
 from fuzzyforge.tuner.model import Controller, Input, Output
-from fuzzyforge.tuner.model.grids import Grid, rule_grids
+from fuzzyforge.tuner.model.grids import Grid
 
 MOST_BOUNDED = 400
 
@@ -152,8 +152,8 @@ class Consequents:
     def _tables(self, candidate: Controller, wish: str) -> list[Grid]:
         """The output's rules as full tables between whose peaks it is multilinear."""
         conclusions = candidate.conclusions(self._output)
-        grids, others = rule_grids(candidate)
-        grids = [grid for grid in grids if conclusions.keys() & set(grid.rules.flat)]
+        every, others = candidate.grids
+        grids = [grid for grid in every if conclusions.keys() & set(grid.rules.flat)]
         if not (
             len(self.start) == len(self._output.terms)
             and self._output.aggregation in (None, "sum")

@@ -10,7 +10,7 @@ from fuzzyforge.tuner.fitting.losses import reweighted
 from fuzzyforge.tuner.fitting.quadratic import least_squares
 from fuzzyforge.tuner.fitting.rows import Rows
 from fuzzyforge.tuner.fitting.surfaces.smoothing import Moments
-from fuzzyforge.tuner.model.grids import NO_RULE, rule_grids
+from fuzzyforge.tuner.model.grids import NO_RULE
 
 MOST_ENTRIES = 4000
 CHUNK_NUMBERS = 1 << 22
@@ -44,7 +44,7 @@ class Refit:
         for rule, conclusion in controller.conclusions(output).items():
             terms[rule] = output.term_index[conclusion.term]
         touch = np.zeros((len(output.terms) + 1,) * 2, bool)
-        for grid in rule_grids(controller)[0]:
+        for grid in controller.grids[0]:
             for axis in range(grid.rules.ndim):
                 cells = np.moveaxis(terms[np.where(grid.rules == NO_RULE, -1, grid.rules)], axis, 0)
                 touch[cells[:-1], cells[1:]] = touch[cells[1:], cells[:-1]] = True

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from fuzzyforge.tuner.errors import InputError
+from fuzzyforge.tuner.model.grids import Grid, rule_grids
 from fuzzyforge.tuner.model.loop import Loop
 from fuzzyforge.tuner.model.rules import Is, Rule, RuleBlock, propositions
 from fuzzyforge.tuner.model.variables import MAX_RULES, Input, Output, Variable
@@ -61,6 +62,11 @@ class Controller:
     def rule_blocks(self) -> tuple[RuleBlock, ...]:
         """The block of each of `rules`."""
         return tuple(block for block in self.blocks for _ in block.rules)
+
+    @cached_property
+    def grids(self) -> tuple[tuple[Grid, ...], tuple[int, ...]]:
+        """The grids, and the rules that fit none. Rules that share a cell go to separate grids."""
+        return rule_grids(self.blocks, self.inputs)
 
     @cached_property
     def input_index(self) -> dict[str, int]:

@@ -1,13 +1,14 @@
 """Rules seen as tables, which lets the evaluator and the C visit only the rules that can fire."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fuzzyforge.tuner.arrays import Ints
-from fuzzyforge.tuner.model.controller import Controller
 from fuzzyforge.tuner.model.rules import RuleBlock
+from fuzzyforge.tuner.model.variables import Input
 
 NO_RULE = -1
 MAX_CELLS = 1 << 20
@@ -26,14 +27,14 @@ class Grid:
         return bool((self.rules != NO_RULE).all())
 
 
-def rule_grids(controller: Controller) -> tuple[list[Grid], list[int]]:
-    """The grids, and the rules that fit none. Rules that share a cell go to separate grids."""
+def rule_grids(blocks: Sequence[RuleBlock], declared: Sequence[Input]) -> tuple[tuple[Grid, ...], tuple[int, ...]]:
+    axes = {variable.name: axis for axis, variable in enumerate(declared)}
     layers: dict[tuple[int, tuple[int, ...]], list[Grid]] = {}
     others = []
-    for index, (rule, block) in enumerate(zip(controller.rules, controller.rule_blocks, strict=True)):
+    for index, (rule, block) in enumerate((rule, each) for each in blocks for rule in each.rules):
         named = rule.cell or {}
-        inputs = tuple(sorted(controller.input_index[name] for name in named))
-        variables = [controller.inputs[axis] for axis in inputs]
+        inputs = tuple(sorted(axes[name] for name in named))
+        variables = [declared[axis] for axis in inputs]
         shape = [len(variable.terms) for variable in variables]
         if not named or math.prod(shape) > MAX_CELLS:
             others.append(index)
@@ -45,4 +46,4 @@ def rule_grids(controller: Controller) -> tuple[list[Grid], list[int]]:
             grid = Grid(block, inputs, np.full(shape, NO_RULE))
             grids.append(grid)
         grid.rules[cell] = index
-    return [grid for grids in layers.values() for grid in grids], others
+    return tuple(grid for grids in layers.values() for grid in grids), tuple(others)
