@@ -1,7 +1,7 @@
 """The tuner's accuracy and time on the public tables, beside its peers. It prints the tables of docs/tuning.md.
 
     python benchmarks/tuner.py accuracy ablation mamdani build million
-    python benchmarks/tuner.py peers --peers ENV/bin/python
+    python benchmarks/tuner.py anfis pygad --peers ENV/bin/python
 
 The peers need an environment of their own: `python -m venv ENV && ENV/bin/pip install anfis-toolbox pygad pyfuzzylite`.
 """
@@ -23,6 +23,8 @@ import numpy as np
 
 import fuzzyforge
 from fuzzyforge.tuner.evaluator import evaluate
+from fuzzyforge.tuner.formats import read_controller
+from fuzzyforge.tuner.model import Controller
 
 HERE = Path(__file__).resolve().parent
 TABLES = HERE.parent.parent / "shared" / "tables"
@@ -38,20 +40,53 @@ PUBLISHED = {
     "airfoil": (2.61, 4.57, 2.61, 13.3),
 }
 PYGAD_PUBLISHED = {"gasfurnace": 1.46, "ele2": 584}
+# Reference controllers whose surfaces make tables. The training rows get noise, as a share of the output's span.
+SAMPLED = ("pd7_sugeno", "pd3_mamdani", "pd7_mamdani")
+SAMPLED_ROWS = 2000
+SAMPLED_NOISE = 0.002
+WAYS: dict[str, dict[str, Any]] = {"First guess": {"generations": 0}, "GA": {}, "PSO": {"method": "pso"}}
 Table = Iterator[Sequence[object]]
 
 
 @cache
-def tuned(name: str, seeds: int, **options: Any) -> dict[str, float]:
-    """The medians over the seeds. Time is that of the Python function, as it is for the peers."""
-    test, runs = np.loadtxt(TABLES / f"{name}.test.csv", delimiter=",", skiprows=1), []
-    for seed in range(seeds):
-        began = time.process_time()
-        result: Any = fuzzyforge.tune(TABLES / f"{name}.train.csv", seed=seed, **options)
-        seconds = time.process_time() - began
-        misses = evaluate(result.controller, test[:, :-1]).outputs[:, 0] - test[:, -1]
-        runs.append({"rmse": float(np.sqrt(np.mean(misses**2))), "seconds": seconds, "flash": result.flash})
+def split(name: str) -> tuple[Path | dict[str, Any], Any]:
+    """The table to tune, and the rows to test on."""
+    if name in PUBLISHED:
+        return TABLES / f"{name}.train.csv", np.loadtxt(TABLES / f"{name}.test.csv", delimiter=",", skiprows=1)
+    controller, rng = read_controller(TABLES.parent / "controllers" / f"{name}.fll", []), np.random.default_rng(0)
+    inputs = np.column_stack([rng.uniform(*each.range, 2 * SAMPLED_ROWS) for each in controller.inputs])
+    train, test = np.split(np.hstack([inputs, evaluate(controller, inputs).outputs]), 2)
+    train[:, -1] += rng.normal(0, SAMPLED_NOISE * controller.outputs[0].span, SAMPLED_ROWS)
+    return {each.name: train[:, at] for at, each in enumerate((*controller.inputs, *controller.outputs))}, test
+
+
+def once(name: str, **options: Any) -> tuple[Controller, dict[str, float]]:
+    """Time is that of the Python function, as it is for the peers."""
+    (table, test), began = split(name), time.process_time()
+    result: Any = fuzzyforge.tune(table, **options)
+    seconds = time.process_time() - began
+    misses = evaluate(result.controller, test[:, :-1]).outputs[:, 0] - test[:, -1]
+    return result.controller, {"rmse": float(np.sqrt(np.mean(misses**2))), "seconds": seconds, "flash": result.flash}
+
+
+def medians(runs: Sequence[dict[str, float]]) -> dict[str, float]:
     return {key: median(run[key] for run in runs) for key in runs[0]}
+
+
+@cache
+def tuned(name: str, seeds: int, **options: Any) -> dict[str, float]:
+    return medians([once(name, seed=seed, **options)[1] for seed in range(seeds)])
+
+
+def against_even(name: str, seed: int) -> dict[str, float]:
+    """Each way's error over that of evenly spaced triangles, all with as many as the default run chose."""
+    controller, default = once(name, seed=seed)
+    terms = {each.name: len(each.terms) for each in controller.inputs if each.terms}
+    if max(terms.values()) == 2:
+        return {"terms": sum(terms.values()), "even": default["rmse"], **dict.fromkeys([*WAYS, "default"], 1.0)}
+    even = once(name, seed=seed, terms=terms, method="none")[1]["rmse"]
+    ratios = {label: once(name, seed=seed, terms=terms, **way)[1]["rmse"] / even for label, way in WAYS.items()}
+    return {"terms": sum(terms.values()), "even": even, **ratios, "default": default["rmse"] / even}
 
 
 def seconds_to_reach(name: str, rmse: float, seeds: int) -> float:
@@ -63,46 +98,52 @@ def seconds_to_reach(name: str, rmse: float, seeds: int) -> float:
 def accuracy(options: argparse.Namespace) -> Table:
     yield "Table", "RMSE", "Over best triangles", "Over linear", "Flash B", "CPU s", "Share of anfis's time to reach it"
     ratios, shares = [], []
-    for name, (triangles, linear, anfis, anfis_seconds) in PUBLISHED.items():
+    for name, (triangles, linear, anfis_rmse, anfis_seconds) in PUBLISHED.items():
         run = tuned(name, options.seeds)
         ratios.append(run["rmse"] / triangles)
-        shares.append(seconds_to_reach(name, anfis, options.seeds) / anfis_seconds)
+        shares.append(seconds_to_reach(name, anfis_rmse, options.seeds) / anfis_seconds)
         yield name, run["rmse"], ratios[-1], run["rmse"] / linear, round(run["flash"]), run["seconds"], shares[-1]
     yield "all", "", geometric_mean(ratios), "", "", "", median(shares)
 
 
 def ablation(options: argparse.Namespace) -> Table:
-    ways: dict[str, dict[str, Any]] = {"Spaced by the data": {"generations": 0}, "GA": {}, "PSO": {"method": "pso"}}
-    yield "Table", "RMSE, evenly spaced", *ways
-    ratios = []
-    for name in PUBLISHED:
-        even = tuned(name, options.seeds, method="none")["rmse"]
-        ratios.append([tuned(name, options.seeds, **way)["rmse"] / even for way in ways.values()])
-        yield name, even, *ratios[-1]
-    yield "all", "", *map(geometric_mean, zip(*ratios, strict=True))
+    yield "Table", "Terms", "RMSE, evenly spaced", *WAYS, "The default run"
+    for group in (PUBLISHED, SAMPLED):
+        runs = []
+        for name in group:
+            runs.append(medians([against_even(name, seed) for seed in range(options.seeds)]))
+            yield name, *runs[-1].values()
+        yield "all", "", "", *(geometric_mean(run[way] for run in runs) for way in (*WAYS, "default"))
 
 
 def mamdani(options: argparse.Namespace) -> Table:
     yield "Table", "Kind", "RMSE", "CPU s", "PyGAD with pyfuzzylite, 60 s"
-    for name, pygad in PYGAD_PUBLISHED.items():
+    for name, published in PYGAD_PUBLISHED.items():
         for kind in ("mamdani", "tsukamoto"):
             run = tuned(name, options.seeds, kind=kind)
-            yield name, kind, run["rmse"], run["seconds"], pygad
+            yield name, kind, run["rmse"], run["seconds"], published
 
 
-def peers(options: argparse.Namespace) -> Table:
-    yield "Table", "Peer", "RMSE", "CPU s", "Our CPU s to reach it"
-    for peer, name in [*(("anfis", name) for name in PUBLISHED), *(("pygad", name) for name in PYGAD_PUBLISHED)]:
-        files = [TABLES / f"{name}.{part}.csv" for part in ("train", "test")]
-        commands = ([options.peers, HERE / "tuner_peers.py", peer, *files, str(seed)] for seed in range(options.seeds))
-        one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
-        runs = [json.loads(subprocess.check_output(command, env=one_thread)) for command in commands]
-        rmse, seconds = (median(run[key] for run in runs) for key in ("rmse", "seconds"))
-        if peer == "anfis":
-            ours = seconds_to_reach(name, rmse, options.seeds)
-        else:
-            ours = run["seconds"] if (run := tuned(name, options.seeds, kind="mamdani"))["rmse"] <= rmse else np.inf
-        yield name, peer, rmse, seconds, ours
+def peer_run(options: argparse.Namespace, peer: str, name: str) -> dict[str, float]:
+    files = [TABLES / f"{name}.{part}.csv" for part in ("train", "test")]
+    commands = ([options.peers, HERE / "tuner_peers.py", peer, *files, str(seed)] for seed in range(options.seeds))
+    one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    return medians([json.loads(subprocess.check_output(command, env=one_thread)) for command in commands])
+
+
+def anfis(options: argparse.Namespace) -> Table:
+    yield "Table", "RMSE", "CPU s", "Share of that for us to reach it", "Share for our whole default run"
+    for name in PUBLISHED:
+        run = peer_run(options, "anfis", name)
+        ours = seconds_to_reach(name, run["rmse"], options.seeds), tuned(name, options.seeds)["seconds"]
+        yield name, run["rmse"], run["seconds"], *(seconds / run["seconds"] for seconds in ours)
+
+
+def pygad(options: argparse.Namespace) -> Table:
+    yield "Table", "RMSE", "CPU s", "Our Mamdani RMSE", "Our CPU s"
+    for name in PYGAD_PUBLISHED:
+        runs = peer_run(options, "pygad", name), tuned(name, options.seeds, kind="mamdani")
+        yield name, *(run[key] for run in runs for key in ("rmse", "seconds"))
 
 
 def built(table: Path, seed: int = 0) -> tuple[float, float, int]:
@@ -136,7 +177,7 @@ def million(options: argparse.Namespace) -> Table:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, ablation, mamdani, peers, build, million)}
+    parts = {part.__name__: part for part in (accuracy, ablation, mamdani, anfis, pygad, build, million)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--seeds", type=int, default=5)

@@ -26,8 +26,10 @@ def anfis(inputs: Array, targets: Array, seed: int) -> Callable[[Array], Array]:
     from anfis_toolbox import ANFISRegressor
 
     model = ANFISRegressor(n_mfs=term_count(inputs), mf_type="triangular", random_state=seed)
-    model.fit(inputs, targets)
-    return lambda rows: model.predict(rows)
+    # Its steps suit columns that run from 0 to 1. On raw units it can be many times worse.
+    lows, spans = inputs.min(axis=0), np.ptp(inputs, axis=0)
+    model.fit((inputs - lows) / spans, (targets - targets.min()) / np.ptp(targets))
+    return lambda rows: model.predict((rows - lows) / spans) * np.ptp(targets) + targets.min()
 
 
 def pygad(inputs: Array, targets: Array, seed: int) -> Callable[[Array], Array]:
