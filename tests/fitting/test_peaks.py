@@ -75,3 +75,67 @@ def test_evenly_spaced_triangles_stay_so_on_lopsided_rows():
     controller = fuzzyforge.tune(table, method="none").controller
     assert np.ptp(np.diff(controller.inputs[0].peaks)) < 1e-3
     assert evaluate(controller, np.array([[0.512]])).outputs[0, 0] == pytest.approx(0.8, abs=0.03)
+
+
+@pytest.mark.parametrize("terms", [4, 5])
+def test_few_terms_are_not_spent_on_a_range_wider_than_the_rows(terms):
+    controller = fuzzyforge.tune(table_of(deadband, 1, noise=0.005), ranges={"a": (-3, 3)}, terms=terms).controller
+    assert true_error(controller, deadband) < 0.003
+
+
+def test_a_table_without_noise_gets_its_exact_corners():
+    controller = fuzzyforge.tune(table_of(deadband, inputs=1, rows=1500, noise=0)).controller
+    assert peaks_of(controller) == near([-1, -0.25, 0.25, 1], within=2e-4)
+
+
+def test_a_steep_ramp_between_counts_gets_a_peak_at_each_end():
+    corners, counts = [0, 800, 830, 3000, 4095], np.random.default_rng(1).integers(0, 4096, 1500)
+    table = {"adc": counts, "pwm": np.interp(counts, corners, [0, 0, 60, 255, 255]).round()}
+    assert peaks_of(fuzzyforge.tune(table).controller) == near(corners, within=6)
+
+
+def test_rows_of_next_to_no_weight_do_not_upset_the_search():
+    table = table_of(lambda a: abs(a + 0.5), inputs=1, noise=0.005)
+    table["weight"] = np.exp(-((table["a"] + 0.5) ** 2) * 40)
+    controller = fuzzyforge.tune(table, outputs=["y"], weights="weight").controller
+    assert evaluate(controller, np.array([[-0.6], [-0.5], [-0.4]])).outputs[:, 0].tolist() == near(0.1, 0, 0.1)
+
+
+def test_a_flash_limit_that_the_best_controller_just_meets_gets_that_controller():
+    table = table_of(deadband, inputs=1, noise=0.005)
+    limit = fuzzyforge.tune(table).flash
+    assert peaks_of(fuzzyforge.tune(table, max_flash=limit).controller) == near([-1, -0.25, 0.25, 1])
+
+
+@pytest.mark.parametrize("reach", [3, 4, 6])
+def test_steep_consequents_give_way_to_a_flash_limit(reach):
+    table = table_of(deadband, inputs=1, noise=0.005)
+    assert fuzzyforge.tune(table, ranges={"a": (-reach, reach)}, terms=3, max_flash=700).flash <= 700
+
+
+def test_the_best_error_so_far_never_rises():
+    seen = []
+    fuzzyforge.tune(table_of(deadband, inputs=1), progress=seen.append)
+    errors = [each.best for each in seen]
+    assert errors == sorted(errors, reverse=True)
+    assert errors[-1] < errors[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "step"),
+    [
+        ("sugeno", "surfaces.solver.Solver.thoroughly"),
+        ("sugeno", "fit.directions"),
+        ("mamdani", "retune._without_idle_changes"),
+        ("mamdani", "retune.Retuning._no_worse"),
+    ],
+)
+def test_ctrl_c_after_the_search_keeps_what_it_found(monkeypatch, kind, step):
+    def interrupt(*_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(f"fuzzyforge.tuner.fitting.{step}", interrupt)
+    result = fuzzyforge.tune(table_of(deadband, inputs=1), kind=kind, effort=0.1)
+    assert result.interrupted
+    assert true_error(result.controller, deadband) < 0.05

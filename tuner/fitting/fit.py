@@ -43,7 +43,7 @@ class Fit:
     controller: Controller
     # The given controller, or the same structure before its triangles were searched.
     start: Controller
-    # The best candidate's error on the training rows after each generation, and what kind of error that is.
+    # The leading candidate's error on the training rows after each generation, and what kind of error that is.
     history: tuple[float, ...]
     measure: str
     rows: Rows
@@ -92,6 +92,13 @@ def fit(
         fitted = _retuned(subject, run) if isinstance(subject, Controller) else _made(subject, run)
         judges = validation or (rows[held] if held.any() else rows)
         given = subject if isinstance(subject, Controller) else None
+        judgement, unsupported, ways = run.to_the_end(
+            lambda: (
+                tuple(_errors(fitted.judged, given, training, judges, settings.loss)),
+                unsupported_rules(fitted.final, rows),
+                directions(fitted.final, rows),
+            )
+        )
         record = {**settings.as_json(), "holdout": holdout, "rows": len(rows), "data": rows.digest}
         record |= {"interrupted": True} if run.interrupted else {}
         has_direction = bool(settings.constraints.monotone)
@@ -104,9 +111,9 @@ def fit(
             held_out=held,
             judged_on=holdout if validation is None else "validation",
             judged_rows=len(judges),
-            errors=tuple(_errors(fitted.judged, given, training, judges, settings.loss)),
-            unsupported=unsupported_rules(fitted.final, rows),
-            directions=directions(fitted.final, rows),
+            errors=judgement,
+            unsupported=unsupported,
+            directions=ways,
             looks_like_feedback=is_logged and not has_direction and not is_forecast(rows),
             interrupted=run.interrupted,
             notes=(*_range_notes(fitted.final, rows, settings), *run.notes, *notes),

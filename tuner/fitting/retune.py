@@ -79,13 +79,17 @@ class Retuning:
         run.measure = LOSSES[run.settings.loss]
 
     def fit(self) -> Fitted:
-        run, start = self._run, self._encoding.start
+        run = self._run
         has_second = run.everything is not run.training and self._settings.search.generations is None
         share = 1 - LAST_SHARE * has_second
         values = self._searched(self._rows, self._first_rows(), (0.0, share))
+        return run.to_the_end(lambda: self._finished(values, share))
+
+    def _finished(self, values: Floats, share: float) -> Fitted:
+        run, start = self._run, self._encoding.start
         judged = final = self._no_worse(self._controller(values, run.training), run.training)
         if run.everything is not run.training:
-            if has_second and not run.interrupted:
+            if share < 1 and not run.interrupted:
                 sample = run.everything.sample(SEARCH_ROWS, self._settings.seed)
                 values = self._searched(sample, np.array([values, start]), (share, 1.0))
             final = self._no_worse(self._controller(values, run.everything), run.everything)
@@ -186,7 +190,7 @@ class Retuning:
         run.interrupted = result.stopped == "interrupted"
         if self._is_textbook or run.interrupted or not self._settings.freedom.rules:
             return result.values
-        return _without_idle_changes(result.values, self._encoding.start, fitness, batch)
+        return run.to_the_end(lambda: _without_idle_changes(result.values, self._encoding.start, fitness, batch))
 
 
 def _without_idle_changes(values: Floats, start: Floats, fitness: Callable[[Floats], Floats], batch: int) -> Floats:

@@ -1,8 +1,10 @@
 """What the stages of one tuning run share."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from fuzzyforge.tuner.fitting.progress import Progress, Watcher
 from fuzzyforge.tuner.fitting.rows import Rows
@@ -12,6 +14,7 @@ from fuzzyforge.tuner.model import Controller
 
 # A controller's bytes of flash.
 Size = Callable[[Controller], int]
+Result = TypeVar("Result")
 
 
 @dataclass(kw_only=True)
@@ -25,15 +28,28 @@ class Run:
     threads: Executor
     watcher: Watcher | None = None
     tracer: Callable[[GenerationTable], object] | None = None
-    # The best candidate's error on the training rows after each generation, and what kind of error that is.
+    # The leading candidate's error on the training rows after each generation, and what kind of error that is.
     history: list[float] = field(default_factory=list)
     measure: str = ""
     interrupted: bool = False
     notes: list[str] = field(default_factory=list)
+    _least_errors: dict[str, float] = field(default_factory=dict)
 
-    def report(self, stage: str, done: float, best: float) -> None:
+    def report(self, stage: str, done: float, error: float) -> None:
+        """The leading candidate's error can rise, when a smaller one takes its place."""
+        self._least_errors[self.measure] = best = min(error, self._least_errors.get(self.measure, math.inf))
         if self.watcher:
             self.watcher(Progress(stage, min(done, 1.0), best, self.measure))
+
+    def to_the_end(self, step: Callable[[], Result]) -> Result:
+        """For the steps after a search. A first Ctrl-C must not lose what was found, so the step starts again."""
+        try:
+            return step()
+        except KeyboardInterrupt:
+            if self.interrupted:
+                raise
+            self.interrupted = True
+            return step()
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from fuzzyforge.tuner.fitting.surfaces.sketch import Limits
 from fuzzyforge.tuner.fitting.surfaces.spacing import WARP_BOUNDS, Spacing
 from fuzzyforge.tuner.fitting.surfaces.structure import StructureSearch, Trial, size_price
 from fuzzyforge.tuner.fitting.surfaces.surface import Surface
-from fuzzyforge.tuner.search import Bits, Generation, Reals, Stop, minimize
+from fuzzyforge.tuner.search import Bits, Generation, Method, Reals, Stop, minimize
 from fuzzyforge.tuner.search.engine import Function, Options
 
 # In the units of `Surface.work`.
@@ -29,6 +29,7 @@ PLACING_WORK = 0.8e6
 # Below this, threads would spend longer waiting for each other than working.
 THREADED_WORK = 1500
 MOST_WARPS = 400
+MOST_POPULATION = 30
 # For each of the many small searches that place free peaks.
 PLACING_EVALUATIONS = 240
 MOST_FREE_TERMS = 14
@@ -40,7 +41,7 @@ PEAK_PRICE = 4.0
 
 
 class PeakSearch:
-    """`on_step` hears of the best surface so far, and of the share of the search that is done."""
+    """`fits` has the last word on size. `on_step` hears of the best surface, and of the share that is done."""
 
     def __init__(
         self,
@@ -48,11 +49,13 @@ class PeakSearch:
         spacings: Sequence[Spacing],
         limits: Limits,
         run: Run,
+        *,
         effort: float,
+        fits: Callable[[Surface], bool],
         on_step: Callable[[Trial, float], object],
     ) -> None:
         self._structures, self._spacings, self._limits, self._effort = structures, spacings, limits, effort
-        self._settings, self._threads, self._on_step = run.settings, run.threads, on_step
+        self._settings, self._threads, self._fits, self._on_step = run.settings, run.threads, fits, on_step
 
     def improve(self, surface: Surface) -> None:
         best, search = self._structures.trials([surface])[0], self._settings.search
@@ -65,9 +68,9 @@ class PeakSearch:
             self._place(best)
 
     def _minimized(
-        self, cost: Function, bounds: Floats, first: Floats, evaluations: float, **options: Unpack[Options]
+        self, cost: Function, bounds: Floats, first: Floats, plan: tuple[Method, int], **options: Unpack[Options]
     ) -> Floats:
-        method, generations = self._settings.search.within(evaluations, 30)
+        method, generations = plan
         if not generations:
             return first
         options |= {"method": method, "stop": Stop(generations=generations), "seed": self._settings.seed}
@@ -96,17 +99,17 @@ class PeakSearch:
 
         bounds, start = np.tile(WARP_BOUNDS, (len(axes), 1)), first.warps[axes].ravel()
         evaluations, least = min(WARP_WORK / work, MOST_WARPS) * self._effort, cost(start)
-        generations = self._settings.search.within(evaluations, 30)[1]
+        plan = self._settings.search.within(evaluations, MOST_POPULATION)
 
         def on_generation(state: Generation) -> None:
             nonlocal best, least
             if -state.best_fitness < least:
                 genes = self._space(bounds).decode(state.best_genes)
                 best, least = self._structures.trials([warped(genes)])[0], -state.best_fitness
-            self._on_step(best, state.number / generations / 2)
+            self._on_step(best, state.number / plan[1] / 2)
 
         executor = self._threads if work > THREADED_WORK else None
-        self._minimized(cost, bounds, start, evaluations, executor=executor, on_generation=on_generation)
+        self._minimized(cost, bounds, start, plan, executor=executor, on_generation=on_generation)
         return best
 
     def _space(self, bounds: Floats) -> Reals | Bits:
@@ -119,7 +122,7 @@ class PeakSearch:
         began, energies = structures.work, structures.energy_by_input(best)
         axes = sorted(best.surface.layout.used, key=lambda axis: -energies[axis])
         best = structures.leader([best, structures.smoothed(best, 2)], np.inf) or best
-        # The free peaks of each input, and the inputs that have had a turn since the last real gain.
+        # The free peaks of each input, and the inputs whose turn has brought no real gain since the last one.
         free, tried = dict.fromkeys(axes, 0), set[int]()
         for axis in axes * MOST_SWEEPS:
             if axis in tried or structures.work - began > budget:
@@ -130,20 +133,23 @@ class PeakSearch:
                 replace(trial, score=trial.score + PEAK_PRICE * (others + self._free_peaks(trial, axis)))
                 for trial in trials
             ]
-            if leader := structures.leader(rivals, best.score):
-                tried = set() if leader.score < best.score - 1 else tried
-                best, free[axis] = leader, self._free_peaks(leader, axis)
             tried.add(axis)
+            if (leader := structures.leader(rivals, best.score)) and self._fits(leader.surface):
+                tried = set() if leader.score < best.score - PEAK_PRICE else tried
+                best, free[axis] = leader, self._free_peaks(leader, axis)
             self._on_step(best, min(1 + (structures.work - began) / budget, 2) / 2)
 
     def _free_peaks(self, trial: Trial, axis: int) -> int:
-        inner = trial.surface.layout.counts[axis] - len(self._spacings[axis].anchors)
-        return inner // (1 + self._spacings[axis].odd)
+        count, spacing = trial.surface.layout.counts[axis], self._spacings[axis]
+        return (count - len(spacing.anchors(count))) // (1 + spacing.odd)
 
     def _proposals(self, best: Trial, axis: int) -> Iterator[Surface]:
-        surface, evaluations = best.surface, PLACING_EVALUATIONS * max(self._settings.effort, 1) ** 0.5
+        surface, search = best.surface, self._settings.search
+        # Generations that were stated for one search would be far too many for each of these.
+        search = replace(search, generations=None) if search.generations else search
+        plan = search.within(PLACING_EVALUATIONS * max(self._settings.effort, 1) ** 0.5, MOST_POPULATION)
         profile = Profile(axis, surface, best.moments, self._structures.rows)
-        searcher = partial(self._minimized, evaluations=evaluations, vectorized=True)
+        searcher = partial(self._minimized, plan=plan, vectorized=True)
         for layout in dict.fromkeys([surface.layout.straight(axis), surface.layout]):
             curved, finer = layout.is_curved(axis), layout.with_count(axis, layout.counts[axis] + 1)
             price = PEAK_PRICE - 1 + profile.patterns * (1 + curved)

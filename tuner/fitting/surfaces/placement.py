@@ -15,8 +15,6 @@ Searcher = Callable[[Callable[[Floats], Floats], Floats, Floats], Floats]
 TRIED_PLACES = 24
 # The profile flatters peaks, since its patterns were fitted to the same noise. So a dearer price is tried as well.
 PRICE_FACTORS = (1, 4)
-# The search cannot make up for the loss of a peak that was worth this many times its price.
-HOPELESS = 20
 
 
 class Placement:
@@ -27,7 +25,7 @@ class Placement:
     ) -> None:
         self._profile, self._spacing, self._curved, self._searcher = profile, spacing, curved, searcher
         has_middle = spacing.odd and (counts[0] < counts[1] or counts[0] % 2 == 1)
-        self._anchors = np.append(spacing.anchors, [0.5] * has_middle)
+        self._anchors = np.append(spacing.anchors(counts[1]), [0.5] * has_middle)
         self._fewest, self._most = ((count - len(self._anchors)) // (1 + spacing.odd) for count in counts)
         self._places = np.unique(np.minimum(profile.places, 1 - profile.places)) if spacing.odd else profile.places
 
@@ -94,12 +92,8 @@ class Placement:
     def _settled(self, genes: Floats, price: float) -> Floats:
         """Without the peaks that do not pay once the others have moved to take their place."""
         while len(genes) > max(self._fewest, 0):
-            misfit, fewer = self._misfit(genes), self._thinned(genes, price)
-            if len(fewer) == len(genes):
-                fewer, higher = self._one_fewer(genes)
-                if higher > misfit + HOPELESS * price:
-                    break
-            fewer = self._searched(fewer, 0.5)
+            misfit = self._misfit(genes)
+            fewer = self._searched(self._thinned(self._one_fewer(genes)[0], price), 0.5)
             if self._misfit(fewer) > misfit + price * (len(genes) - len(fewer)):
                 break
             genes = fewer

@@ -13,7 +13,7 @@ from fuzzyforge.tuner.fitting.surfaces.smoothing import Moments
 from fuzzyforge.tuner.fitting.surfaces.surface import Scaled, Surface
 from fuzzyforge.tuner.fitting.surfaces.waves import Features
 
-BINS = 192
+BINS = 256
 MOST_PATTERNS = 6
 # A curve that bends less than this, in units of the noise's variance, would only add noise.
 BENT = 3.0
@@ -21,15 +21,18 @@ BENT = 3.0
 
 class Profile:
     def __init__(self, axis: int, surface: Surface, moments: Moments, rows: Scaled) -> None:
-        bins, weights = _bins(rows.columns[axis]), rows.weights
-        totals = np.maximum(np.bincount(bins, weights), 1e-12)
+        column, weights = rows.columns[axis], rows.weights
+        residuals = surface.residuals(surface.coefficients(moments), rows)
+        bins = _bins(column, surface.peaks[axis], weights * (residuals**2).sum(axis=0))
         # The mean of each bin along the input.
-        self.places: Floats = np.bincount(bins, weights * rows.columns[axis]) / totals
+        self.places: Floats = np.bincount(bins, column) / np.bincount(bins)
+        roots = np.sqrt(np.maximum(np.bincount(bins, weights), 1e-12))
         # Per output, in units of the noise: (bin, pattern, pattern) products and (bin, pattern) right sides.
         self._equations: list[tuple[Floats, Floats]] = []
-        for patterns, curves, misses in self._parts(axis, surface, moments, rows, np.sqrt(totals)):
+        parts = self._parts(axis, surface, moments, rows, roots)
+        for (patterns, curves, noise), misses in zip(parts, residuals, strict=True):
             # The fit is taken at the bin's mean and the miss at the row, so that binning blurs no slope.
-            targets = (patterns * curves[:, bins]).sum(axis=0) + misses
+            targets = (patterns * curves[:, bins]).sum(axis=0) + misses / noise
             sums = np.array([[np.bincount(bins, weights * a * b) for b in patterns] for a in (*patterns, targets)])
             self._equations.append((sums[:-1].T.copy(), sums[-1].T.copy()))
         self.patterns = sum(sides.shape[1] for _, sides in self._equations)
@@ -38,8 +41,8 @@ class Profile:
 
     def _parts(
         self, axis: int, surface: Surface, moments: Moments, rows: Scaled, roots: Floats
-    ) -> Iterator[tuple[Floats, Floats, Floats]]:
-        """Per output: (pattern, row) scales, their (pattern, bin) curves, and each row's miss."""
+    ) -> Iterator[tuple[Floats, Floats, float]]:
+        """Per output: (pattern, row) scales, their (pattern, bin) curves, and the noise's deviation."""
         orders, layout, coefficients = surface.features.orders, surface.layout, surface.coefficients(moments)
         is_own, waves = np.arange(orders.shape[1]) == axis, np.setdiff1d(orders[:, axis], 0)
         along = Features(layout, np.outer(waves, is_own), [axis]).at(surface.peaks, np.outer(is_own, self.places))
@@ -47,11 +50,11 @@ class Profile:
         line = np.linalg.qr(np.column_stack([roots, roots * self.places]))[0]
         bends = along * roots - (along * roots) @ line @ line.T
         across = Features(layout, orders * ~is_own).at(surface.peaks, rows.columns)
-        for output, misses in enumerate(surface.residuals(coefficients, rows)):
-            noise = np.sqrt(moments.noise(output, surface.log_variances[output]))
+        for output, logs in enumerate(surface.log_variances):
+            noise = moments.noise(output, logs) ** 0.5
             scales = ((orders[:, axis] == waves[:, None]) * coefficients[output] / noise) @ across
             patterns, curves = _leading(scales, bends, rows.weights / rows.weights.sum())
-            yield patterns, curves / roots, misses / noise
+            yield patterns, curves / roots, noise
 
     def misfit(self, peaks: Floats, curved: bool) -> Floats:
         """For (candidate, term) peaks: half the squared error that the best consequents leave, less a constant."""
@@ -85,11 +88,13 @@ def _design(peaks: Floats, places: Floats, curved: bool) -> Floats:
     return design
 
 
-def _bins(column: Floats) -> Ints:
-    """Each row's. They are narrow both in rows and along the input."""
+def _bins(column: Floats, peaks: Floats, errors: Floats) -> Ints:
+    """Each row's. They are narrow in rows, and more so where the peaks crowd or the errors hint at a corner."""
     levels, bins = np.unique(column, return_inverse=True)
     if len(levels) > BINS:
-        shares = (np.linspace(0, 1, len(levels)) + (levels - levels[0]) / np.ptp(levels)) / 2
+        terms = np.interp(levels, peaks, np.arange(len(peaks)))
+        scales = np.array([np.arange(len(levels)), terms, np.cumsum(np.bincount(bins, errors))])
+        shares = ((scales - scales[:, :1]) / np.maximum(np.ptp(scales, axis=1, keepdims=True), 1e-300)).mean(axis=0)
         bins = np.unique((shares * (BINS - 1)).round(), return_inverse=True)[1][bins]
     return bins
 

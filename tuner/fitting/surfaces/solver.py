@@ -23,6 +23,7 @@ REWEIGHTING_WORK = 1e6
 PASSES = (3, 60)
 # Reining in for the sake of the fast C may raise the error by this factor.
 BEARABLE = 2.5
+STRICT_STRAIN = 0.7
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Solver:
     assembly: Assembly
     loss: str
     threads: Executor
+    # Keeps well within what the fast C can take, whatever that does to the error.
+    is_strict: bool = False
 
     def quickly(self, surface: Surface, rows: Scaled) -> tuple[Surface, Controller]:
         """By plain least squares, on the features that the search used."""
@@ -49,9 +52,9 @@ class Solver:
         return surface, self._controller(surface, rows, moments, passes)
 
     def _controller(self, surface: Surface, rows: Scaled, moments: Moments, passes: int) -> Controller:
-        reined, _ = surface.reined(moments, self.assembly.strain_limits)
+        reined, _ = surface.reined(moments, self.assembly.strain_limits * (STRICT_STRAIN if self.is_strict else 1))
         before, after = (moments.squared_errors(each.coefficients(moments)) for each in (surface, reined))
-        surface = reined if (after <= BEARABLE**2 * before).all() else surface
+        surface = reined if self.is_strict or (after <= BEARABLE**2 * before).all() else surface
         coefficients = [self._coefficients(surface, rows, moments, each, passes) for each in range(moments.outputs)]
         return self.assembly.controller(surface, np.array(coefficients))
 

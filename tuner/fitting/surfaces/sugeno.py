@@ -1,6 +1,7 @@
 """Chooses a structure, searches its triangles, and solves its consequents."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -24,6 +25,8 @@ from fuzzyforge.tuner.model.variables import MAX_RULES, MAX_TERMS
 
 # In the units of `Surface.work`.
 STRUCTURE_WORK = 0.7e6
+# `Layout.cost` can be this many bytes too high, which matters to one who states a limit.
+COST_SLACK = 80
 # The searches see a sample of a large table. The consequents are solved on all of it.
 SEARCH_ROWS = (3000, 20_000)
 
@@ -48,6 +51,7 @@ class SugenoFit:
             on_better=self._keep,
         )
         self._best: Surface | None = None
+        self._unsearched: Surface | None = None
         self._solver = Solver(self._assembly, run.settings.loss, run.threads)
         run.measure = LOSSES["squared"]
         rich = self._search.rich()
@@ -75,19 +79,23 @@ class SugenoFit:
 
     def fit(self) -> Fitted:
         run, limits = self._run, self.limits()
+        limits = replace(limits, cost=limits.cost + COST_SLACK * (self._settings.max_flash is not None))
         try:
             chosen = self._chosen(limits, STRUCTURE_WORK)
-            self._best = self._within_flash(self._or_plane(chosen, limits), limits)[0]
+            self._best = self._unsearched = self._within_flash(self._or_plane(chosen, limits), limits)[0]
             self._search_peaks(self._best, limits)
         except KeyboardInterrupt:
             if self._best is None:
                 raise
             run.interrupted = True
-        best = self._best
+        return run.to_the_end(lambda: self._solved(limits))
+
+    def _solved(self, limits: Limits) -> Fitted:
+        run, best = self._run, self._best
         assert best is not None
-        even = replace(best, peaks=[np.linspace(0, 1, count) for count in best.layout.counts])
         best, judged = self._within_flash(best, limits, run.training)
         final = judged if run.everything is run.training else self._within_flash(best, limits, run.everything)[1]
+        even = replace(best, peaks=[np.linspace(0, 1, count) for count in best.layout.counts])
         return Fitted(
             self._assembly.controller(even, even.coefficients(even.moments(self._search.rows))), judged, final
         )
@@ -126,17 +134,27 @@ class SugenoFit:
 
     def _within_flash(self, surface: Surface, limits: Limits, rows: Rows | None = None) -> tuple[Surface, Controller]:
         """Solved on these rows, or on the sample, and made smaller for as long as the generator finds it too large."""
-        scaled, solve = self._search.rows, self._solver.quickly if rows is None else self._solver.thoroughly
+        scaled = self._search.rows
         if rows is not None:
             scaled = self._assembly.scaled(replace(rows, weights=rows.weights * self._independence))
-        while True:
-            solved, controller = solve(surface, scaled)
-            if (size := self._run.size(controller)) <= limits.cost:
-                return solved, controller
-            cost = surface.layout.cost(limits.outputs) * min(max(limits.cost / size, 0.8), 0.97)
-            if (smaller := self._search.squeezed(self._rich, surface, replace(limits, cost=cost))) is None:
-                raise self._too_large()
-            surface = smaller
+        # Moved peaks or steep consequents can need a larger kernel, which no loss of terms makes up for.
+        for candidate, is_strict in product((surface, self._unsearched), (False, True)):
+            solver = replace(self._solver, is_strict=is_strict)
+            solve = solver.quickly if rows is None else solver.thoroughly
+            while candidate:
+                solved, controller = solve(candidate, scaled)
+                if (share := self._settings.flash_limit / self._run.size(controller)) >= 1:
+                    return solved, controller
+                cost = candidate.layout.cost(limits.outputs) * min(max(share, 0.8), 0.97)
+                candidate = self._search.squeezed(self._rich, candidate, replace(limits, cost=cost))
+        raise self._too_large()
+
+    def _fits(self, surface: Surface) -> bool:
+        try:
+            return self._run.size(self._solver.quickly(surface, self._search.rows)[1]) <= self._settings.flash_limit
+        except InputError:
+            # It has too few terms to meet the pins.
+            return False
 
     def _search_peaks(self, surface: Surface, limits: Limits) -> None:
         def on_step(best: Trial, done: float) -> None:
@@ -144,4 +162,6 @@ class SugenoFit:
             self._run.history.append(error)
             self._run.report("triangles", 0.45 + 0.5 * done, error)
 
-        PeakSearch(self._search, self._spacings, limits, self._run, self._effort, on_step).improve(surface)
+        PeakSearch(
+            self._search, self._spacings, limits, self._run, effort=self._effort, fits=self._fits, on_step=on_step
+        ).improve(surface)
