@@ -53,6 +53,10 @@ class _Runs(NamedTuple):
     starts: Ints
 
 
+def _valid_counts(sensor: Field) -> tuple[int, int]:
+    return sensor.counts_within(*sensor.valid) if sensor.valid else sensor.limits
+
+
 def _short_runs(sensor: Field, actuator: Field) -> _Runs:
     """Moves of every size, from a count to the whole type."""
     rng = np.random.default_rng(0)
@@ -79,7 +83,7 @@ def _short_runs(sensor: Field, actuator: Field) -> _Runs:
 def _long_runs(sensor: Field, actuator: Field, length: int) -> Iterator[_Runs]:
     """One at a time, to keep the memory small. Their readings are valid, and they start at rest."""
     rng = np.random.default_rng(0)
-    first, last = sensor.counts_within(*sensor.valid) if sensor.valid else sensor.limits
+    first, last = _valid_counts(sensor)
     first, last = max(first, sensor.raw_min), min(last, sensor.raw_max)
     if first >= last:
         return
@@ -151,8 +155,7 @@ class _Check:
         )
 
     def _is_broken(self, readings: Ints) -> Bools:
-        sensor = self._sensor
-        first, last = sensor.counts_within(*sensor.valid) if sensor.valid else sensor.limits
+        first, last = _valid_counts(self._sensor)
         return (readings < first) | (readings > last)
 
     def _real_readings(self, readings: Ints) -> Floats:

@@ -33,13 +33,13 @@ class Run:
     measure: str = ""
     interrupted: bool = False
     notes: list[str] = field(default_factory=list)
-    _least_errors: dict[str, float] = field(default_factory=dict)
+    _least_error: float = math.inf
 
     def report(self, stage: str, done: float, error: float) -> None:
         """The leading candidate's error can rise, when a smaller one takes its place."""
-        self._least_errors[self.measure] = best = min(error, self._least_errors.get(self.measure, math.inf))
+        self._least_error = min(error, self._least_error)
         if self.watcher:
-            self.watcher(Progress(stage, min(done, 1.0), best, self.measure))
+            self.watcher(Progress(stage, min(done, 1.0), self._least_error, self.measure))
 
     def to_the_end(self, step: Callable[[], Result]) -> Result:
         """For the steps after a search. A first Ctrl-C must not lose what was found, so the step starts again."""

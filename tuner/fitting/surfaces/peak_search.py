@@ -29,7 +29,7 @@ PLACING_WORK = 0.8e6
 # Below this, threads would spend longer waiting for each other than working.
 THREADED_WORK = 1500
 MOST_WARPS = 400
-MOST_POPULATION = 30
+MOST_CHOSEN_POPULATION = 30
 # For each of the many small searches that place free peaks.
 PLACING_EVALUATIONS = 240
 MOST_FREE_TERMS = 14
@@ -99,7 +99,7 @@ class PeakSearch:
 
         bounds, start = np.tile(WARP_BOUNDS, (len(axes), 1)), first.warps[axes].ravel()
         evaluations, least = min(WARP_WORK / work, MOST_WARPS) * self._effort, cost(start)
-        plan = self._settings.search.within(evaluations, MOST_POPULATION)
+        plan = self._settings.search.within(evaluations, MOST_CHOSEN_POPULATION)
 
         def on_generation(state: Generation) -> None:
             nonlocal best, least
@@ -147,7 +147,7 @@ class PeakSearch:
         surface, search = best.surface, self._settings.search
         # Generations that were stated for one search would be far too many for each of these.
         search = replace(search, generations=None) if search.generations else search
-        plan = search.within(PLACING_EVALUATIONS * max(self._settings.effort, 1) ** 0.5, MOST_POPULATION)
+        plan = search.within(PLACING_EVALUATIONS * max(self._settings.effort, 1) ** 0.5, MOST_CHOSEN_POPULATION)
         profile = Profile(axis, surface, best.moments, self._structures.rows)
         searcher = partial(self._minimized, plan=plan, vectorized=True)
         for layout in dict.fromkeys([surface.layout.straight(axis), surface.layout]):

@@ -22,17 +22,19 @@ BENT = 3.0
 class Profile:
     def __init__(self, axis: int, surface: Surface, moments: Moments, rows: Scaled) -> None:
         column, weights = rows.columns[axis], rows.weights
-        residuals = surface.residuals(surface.coefficients(moments), rows)
+        coefficients = surface.coefficients(moments)
+        residuals = surface.residuals(coefficients, rows)
         bins = _bins(column, surface.peaks[axis], weights * (residuals**2).sum(axis=0))
         # The mean of each bin along the input.
         self.places: Floats = np.bincount(bins, column) / np.bincount(bins)
         roots = np.sqrt(np.maximum(np.bincount(bins, weights), 1e-12))
         # Per output, in units of the noise: (bin, pattern, pattern) products and (bin, pattern) right sides.
         self._equations: list[tuple[Floats, Floats]] = []
-        parts = self._parts(axis, surface, moments, rows, roots)
-        for (patterns, curves, noise), misses in zip(parts, residuals, strict=True):
+        noises = np.array([[moments.noise(*each) ** 0.5] for each in enumerate(surface.log_variances)])
+        parts = self._parts(axis, surface, coefficients / noises, rows, roots)
+        for (patterns, curves), misses in zip(parts, residuals / noises, strict=True):
             # The fit is taken at the bin's mean and the miss at the row, so that binning blurs no slope.
-            targets = (patterns * curves[:, bins]).sum(axis=0) + misses / noise
+            targets = (patterns * curves[:, bins]).sum(axis=0) + misses
             sums = np.array([[np.bincount(bins, weights * a * b) for b in patterns] for a in (*patterns, targets)])
             self._equations.append((sums[:-1].T.copy(), sums[-1].T.copy()))
         self.patterns = sum(sides.shape[1] for _, sides in self._equations)
@@ -40,21 +42,21 @@ class Profile:
         self.work = 2 * surface.work(len(rows))
 
     def _parts(
-        self, axis: int, surface: Surface, moments: Moments, rows: Scaled, roots: Floats
-    ) -> Iterator[tuple[Floats, Floats, float]]:
-        """Per output: (pattern, row) scales, their (pattern, bin) curves, and the noise's deviation."""
-        orders, layout, coefficients = surface.features.orders, surface.layout, surface.coefficients(moments)
+        self, axis: int, surface: Surface, coefficients: Floats, rows: Scaled, roots: Floats
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """Per output: (pattern, row) scales, and their (pattern, bin) curves."""
+        orders, layout = surface.features.orders, surface.layout
         is_own, waves = np.arange(orders.shape[1]) == axis, np.setdiff1d(orders[:, axis], 0)
         along = Features(layout, np.outer(waves, is_own), [axis]).at(surface.peaks, np.outer(is_own, self.places))
         # Any partition can draw a line, so only what is left of each wave counts.
         line = np.linalg.qr(np.column_stack([roots, roots * self.places]))[0]
-        bends = along * roots - (along * roots) @ line @ line.T
+        along *= roots
+        bends = along - along @ line @ line.T
         across = Features(layout, orders * ~is_own).at(surface.peaks, rows.columns)
-        for output, logs in enumerate(surface.log_variances):
-            noise = moments.noise(output, logs) ** 0.5
-            scales = ((orders[:, axis] == waves[:, None]) * coefficients[output] / noise) @ across
+        for sizes in coefficients:
+            scales = ((orders[:, axis] == waves[:, None]) * sizes) @ across
             patterns, curves = _leading(scales, bends, rows.weights / rows.weights.sum())
-            yield patterns, curves / roots, noise
+            yield patterns, curves / roots
 
     def misfit(self, peaks: Floats, curved: bool) -> Floats:
         """For (candidate, term) peaks: half the squared error that the best consequents leave, less a constant."""
